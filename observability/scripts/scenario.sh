@@ -1,0 +1,3 @@
+#!/bin/sh
+# scenario.sh NAME [FLAGS]: runs in the agent's container, which holds ASK_TOKEN.
+exec belljar-demo scenario "$@" --agent http://agent:9464 --shop http://shop:18080
