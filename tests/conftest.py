@@ -1,147 +1,51 @@
-"""An OTLP/HTTP receiver that decodes with the official protobuf definitions, not with ours."""
+"""Fixtures for every area. Whatever one of them starts is stopped when the test ends."""
 
-import gzip
-import threading
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path
 from typing import Any
 
 import pytest
-from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
-from opentelemetry.proto.collector.metrics.v1.metrics_service_pb2 import ExportMetricsServiceRequest
-from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
-from opentelemetry.proto.common.v1.common_pb2 import AnyValue, KeyValue
-from opentelemetry.proto.resource.v1.resource_pb2 import Resource
-from opentelemetry.proto.trace.v1.trace_pb2 import Span, Status
-
-Record = dict[str, Any]
+from support import Folder, HttpHost, Receiver, Session, Upstream, receiving, upstream_server
 
 
-def plain(value: AnyValue) -> Any:
-    match value.WhichOneof("value"):
-        case None:
-            return None
-        case "array_value":
-            return [plain(item) for item in value.array_value.values]
-        case "kvlist_value":
-            return attributes(value.kvlist_value.values)
-        case field:
-            return getattr(value, field)
+@pytest.fixture
+def folder(tmp_path: Path) -> Folder:
+    """An empty tool folder inside `tmp_path`."""
+    return Folder(tmp_path / "tools")
 
 
-def attributes(pairs: Iterable[KeyValue]) -> Record:
-    return {pair.key: plain(pair.value) for pair in pairs}
+@pytest.fixture
+def serve(folder: Folder) -> Iterator[Callable[..., Session]]:
+    """Starts hosts of `folder` over stdio; takes the other arguments of `Session`."""
+    with ExitStack() as running:
+
+        def start(*flags: str, **options: Any) -> Session:
+            return running.enter_context(Session(folder, *flags, **options))
+
+        yield start
 
 
-def origin(resource: Resource) -> Record:
-    described = attributes(resource.attributes)
-    return {"service": described.get("service.name"), "resource": described}
+@pytest.fixture
+def serve_http(folder: Folder) -> Iterator[Callable[..., HttpHost]]:
+    """Starts hosts of `folder` over HTTP; takes the other arguments of `HttpHost`."""
+    with ExitStack() as running:
+
+        def start(*flags: str, **options: Any) -> HttpHost:
+            return running.enter_context(HttpHost(folder, *flags, **options))
+
+        yield start
 
 
-class Receiver(ThreadingHTTPServer):
-    """Everything posted to `url` so far. Ids are hex; a missing one is the empty string."""
-
-    def __init__(self) -> None:
-        super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
-        self.bodies: dict[str, list[bytes]] = {"/v1/traces": [], "/v1/logs": [], "/v1/metrics": []}
-
-    def spans(self) -> list[Record]:
-        """`kind` is SERVER, CLIENT, INTERNAL and so on; `status` is UNSET, OK or ERROR."""
-        return [
-            origin(group.resource)
-            | {
-                "name": span.name,
-                "trace_id": span.trace_id.hex(),
-                "span_id": span.span_id.hex(),
-                "parent_span_id": span.parent_span_id.hex(),
-                "kind": Span.SpanKind.Name(span.kind).removeprefix("SPAN_KIND_"),
-                "status": Status.StatusCode.Name(span.status.code).removeprefix("STATUS_CODE_"),
-                "attributes": attributes(span.attributes),
-                "events": [
-                    {"name": event.name, "attributes": attributes(event.attributes)}
-                    for event in span.events
-                ],
-                "links": [
-                    {"trace_id": link.trace_id.hex(), "span_id": link.span_id.hex()}
-                    for link in span.links
-                ],
-            }
-            for body in self.bodies["/v1/traces"]
-            for group in ExportTraceServiceRequest.FromString(body).resource_spans
-            for scope in group.scope_spans
-            for span in scope.spans
-        ]
-
-    def logs(self) -> list[Record]:
-        return [
-            origin(group.resource)
-            | {
-                "body": plain(log.body),
-                "event_name": log.event_name,
-                "severity_number": log.severity_number,
-                "severity_text": log.severity_text,
-                "trace_id": log.trace_id.hex(),
-                "span_id": log.span_id.hex(),
-                "attributes": attributes(log.attributes),
-            }
-            for body in self.bodies["/v1/logs"]
-            for group in ExportLogsServiceRequest.FromString(body).resource_logs
-            for scope in group.scope_logs
-            for log in scope.log_records
-        ]
-
-    def metrics(self) -> list[Record]:
-        """One record per data point. `type` is sum, gauge or histogram; `data` is its message."""
-        return [
-            origin(group.resource)
-            | {
-                "name": metric.name,
-                "unit": metric.unit,
-                "type": kind,
-                "data": getattr(metric, kind),
-                "attributes": attributes(point.attributes),
-            }
-            for body in self.bodies["/v1/metrics"]
-            for group in ExportMetricsServiceRequest.FromString(body).resource_metrics
-            for scope in group.scope_metrics
-            for metric in scope.metrics
-            if (kind := metric.WhichOneof("data"))
-            for point in getattr(metric, kind).data_points
-        ]
-
-
-class Handler(BaseHTTPRequestHandler):
-    protocol_version = "HTTP/1.1"
-    server: Receiver
-
-    def do_POST(self) -> None:
-        body = self.rfile.read(int(self.headers["Content-Length"]))
-        if self.path not in self.server.bodies:
-            self.send_error(404)
-            return
-        gzipped = self.headers["Content-Encoding"] == "gzip"
-        self.server.bodies[self.path].append(gzip.decompress(body) if gzipped else body)
-        self.send_response(200)
-        self.send_header("Content-Type", "application/x-protobuf")
-        self.send_header("Content-Length", "0")
-        self.end_headers()
-
-    def log_message(self, format: str, *args: Any) -> None:
-        """Keeps a line per request out of test reports."""
-
-
-@contextmanager
-def receiving() -> Iterator[Receiver]:
-    with Receiver() as receiver:
-        threading.Thread(target=receiver.serve_forever, args=[0.05], daemon=True).start()
-        yield receiver
-        receiver.shutdown()
+@pytest.fixture
+def upstream() -> Iterator[Upstream]:
+    with upstream_server() as server:
+        yield server
 
 
 @pytest.fixture
 def otlp() -> Iterator[Receiver]:
+    """A collector. `env=otlp.env` points a program at it."""
     with receiving() as receiver:
         yield receiver
 
