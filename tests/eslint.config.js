@@ -1,0 +1,21 @@
+// For all JavaScript in the repository; tests/lint runs it from the root.
+import js from "@eslint/js";
+import globals from "globals";
+
+export default [
+  js.configs.recommended,
+  { rules: { eqeqeq: "error", "no-var": "error", "prefer-const": "error" } },
+  { ignores: ["host/src/console/**"], languageOptions: { globals: globals.nodeBuiltin } },
+  {
+    files: ["host/src/console/**/*.js"],
+    languageOptions: { globals: globals.browser },
+    rules: {
+      // The console shows what tools return, which must stay text.
+      "no-eval": "error",
+      "no-restricted-properties": [
+        "error",
+        ...["innerHTML", "outerHTML", "insertAdjacentHTML"].map((property) => ({ property })),
+      ],
+    },
+  },
+];
