@@ -1,0 +1,59 @@
+//! `belljar console`: the web page, until stopped.
+
+use std::io::Write;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::Result;
+use belljar_telemetry::store::Store;
+use serde_json::json;
+
+use super::{Folder, stop_signal};
+use crate::console::Console;
+use crate::invoke::{Host, Start};
+
+const EXAMPLES: &str = "\
+Examples:
+  belljar console                    Try the tools in ./tools
+  belljar console ~/tools --port 0   Another folder, on any free port
+
+To see an agent's runs in it:
+  OTEL_EXPORTER_OTLP_ENDPOINT=http://127.0.0.1:4319 sre-copilot ask 'Why is checkout slow?'";
+
+#[derive(clap::Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Args {
+    #[command(flatten)]
+    folder: Folder,
+    /// The loopback port for the page and for OTLP; 0 takes a free one
+    #[arg(long, default_value_t = 4319)]
+    port: u16,
+    /// Print the addresses as one line of JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let Folder { dir, settings } = args.folder;
+    let stop = stop_signal();
+    let console = Console::bind(args.port).await?;
+    let folder = std::path::absolute(&dir)?;
+    let store = Arc::new(Store::default());
+    let start =
+        Start { dir, settings, watch: true, store: Some(store.clone()), ..Start::default() };
+    let host = Host::start(start)?;
+
+    let (url, endpoint) = (console.url(), console.otlp_endpoint());
+    let addresses = match args.json {
+        true => json!({"url": url, "otlp_endpoint": endpoint}).to_string(),
+        false => format!(
+            "Open         {url}\nSend traces  OTEL_EXPORTER_OTLP_ENDPOINT={endpoint}\nStop         Ctrl-C"
+        ),
+    };
+    writeln!(std::io::stdout(), "{addresses}")?;
+
+    let served = stop.run_until_cancelled(console.serve(host.clone(), store, folder)).await;
+    host.shutdown().await;
+    served.transpose()?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,60 @@
+//! A local web page over one host: its tools, a form to call them, traces and denials.
+
+mod api;
+mod guard;
+mod page;
+mod traces;
+
+use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Context, Result};
+use axum::middleware::{from_fn, from_fn_with_state};
+use belljar_telemetry::receiver;
+use belljar_telemetry::store::Store;
+use tokio::net::TcpListener;
+
+use crate::invoke::Host;
+use guard::{Token, Turnstile};
+
+/// A loopback port, and the token that opens the page on it.
+pub struct Console {
+    listener: TcpListener,
+    address: SocketAddr,
+    token: Token,
+}
+
+impl Console {
+    pub async fn bind(port: u16) -> Result<Self> {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.with_context(|| {
+            format!("cannot listen on port {port}; choose another with --port (0 takes a free one)")
+        })?;
+        Ok(Self { address: listener.local_addr()?, listener, token: Token::random() })
+    }
+
+    /// Whoever has this can call the tools.
+    pub fn url(&self) -> String {
+        format!("http://{}/?{}", self.address, self.token.query())
+    }
+
+    /// The value for `OTEL_EXPORTER_OTLP_ENDPOINT`.
+    pub fn otlp_endpoint(&self) -> String {
+        format!("http://{}", self.address)
+    }
+
+    /// Serves until dropped. `store` is the one that `host` records into.
+    pub async fn serve(self, host: Arc<Host>, store: Arc<Store>, folder: PathBuf) -> Result<()> {
+        let otlp = receiver::router(store.clone(), None)
+            .route_layer(from_fn_with_state(Turnstile::default(), guard::take_turns));
+        let routes = page::index()
+            .nest("/api", api::router(host, store, folder))
+            .route_layer(from_fn_with_state(self.token, guard::require_token))
+            // These reveal nothing, so they need no token: the page's code, and a way in for OTLP
+            // that a sender's settings can name once, since it outlives a restart.
+            .merge(page::assets())
+            .merge(otlp)
+            .layer(from_fn(guard::keep_local));
+        Ok(axum::serve(self.listener, routes).await?)
+    }
+}

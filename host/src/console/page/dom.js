@@ -1,0 +1,78 @@
+// Building the page. Every string goes in as a text node, never as markup.
+
+/** @typedef {Node | string | false | null | undefined} Child */
+
+const INVISIBLE = /(?![\t\n\r])[\p{Cc}\p{Cf}\u2028\u2029]/gu;
+
+/**
+ * Spells out characters that are unseen, or that reorder their neighbours.
+ * @param {Child[]} children
+ */
+function visible(children) {
+  const spell = (/** @type {string} */ found) => `\\u{${found.codePointAt(0)?.toString(16)}}`;
+  return children.flatMap((child) => {
+    if (!child) return [];
+    return typeof child === "string" ? child.replace(INVISIBLE, spell) : child;
+  });
+}
+
+/**
+ * @template {keyof HTMLElementTagNameMap} Tag
+ * @param {Tag} tag
+ * @param {Record<string, string | boolean>} attributes False leaves an attribute out.
+ * @param {Child[]} children
+ */
+export function h(tag, attributes = {}, ...children) {
+  const element = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (value !== false) element.setAttribute(name, value === true ? "" : value);
+  }
+  element.append(...visible(children));
+  return element;
+}
+
+/** @type {WeakMap<Element, string>} */
+const painted = new WeakMap();
+
+/**
+ * Fills `element` anew if `data` changed, so that polling disturbs no selection. Focus returns
+ * to the element with the same `data-key`.
+ * @param {Element} element
+ * @param {unknown} data
+ * @param {() => Child[]} build
+ */
+export function paint(element, data, build) {
+  const version = JSON.stringify(data);
+  if (painted.get(element) === version) return;
+  painted.set(element, version);
+  const focused = element.querySelector(":focus")?.getAttribute("data-key");
+  element.replaceChildren(...visible(build()));
+  const successor = focused && element.querySelector(`[data-key="${CSS.escape(focused)}"]`);
+  if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
+}
+
+/**
+ * Makes `child` the only child, and leaves it alone if it already is.
+ * @param {Element} parent
+ * @param {Element} child
+ */
+export function mount(parent, child) {
+  if (child.parentNode !== parent) parent.replaceChildren(child);
+}
+
+/**
+ * Lets the arrow keys, Home and End move between the rows of `list`.
+ * @param {HTMLElement} list
+ */
+export function withArrowKeys(list) {
+  list.addEventListener("keydown", (event) => {
+    const rows = [...list.querySelectorAll("[data-key]")];
+    const at = rows.findIndex((row) => row === event.target);
+    const to = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: rows.length - 1 }[event.key];
+    const row = at >= 0 && to !== undefined && rows[to];
+    if (!(row instanceof HTMLElement)) return;
+    event.preventDefault();
+    row.focus();
+  });
+  return list;
+}

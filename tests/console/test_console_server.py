@@ -1,0 +1,92 @@
+"""What the console's server refuses, and how much it keeps."""
+
+import pytest
+from console_process import Console
+from support import Folder, belljar, eventually
+
+PROTOBUF = {"Content-Type": "application/x-protobuf"}
+
+
+@pytest.fixture
+def echoing(console: Console, folder: Folder) -> Console:
+    folder.add("echo")
+    eventually(lambda: any(each["tools"] for each in console.api("state")["components"]))
+    return console
+
+
+def test_the_page_and_its_data_need_the_token(echoing: Console, folder: Folder):
+    with Console(folder) as other:
+        stale = other.token
+    calls = {"/api/tools/echo": '{"text": "hi"}'}
+    for path in ["/", "/api/state", "/api/traces", "/api/traces/00", *calls]:
+        for headers in [{}, {"Authorization": "Bearer "}, {"Authorization": f"Bearer {stale}"}]:
+            refusal = echoing.request(path, headers, calls.get(path))
+            assert (refusal.status, "Open the URL" in refusal.text) == (401, True)
+        assert echoing.request(f"{path}?token={stale}", body=calls.get(path)).status == 401
+    assert not any(trace["name"] == "tools/call echo" for trace in echoing.api("traces"))
+    assert echoing.request("/api/tools/echo", echoing.bearer, '{"text": "hi"}').status == 200
+
+
+def test_other_hosts_and_origins_are_refused_even_with_the_token(console: Console):
+    foreign = [
+        {"Host": f"localhost.example.test:{console.port}"},
+        {"Origin": "https://example.test"},
+        {"Origin": f"http://127.0.0.1:{console.port + 1}"},
+        {"Origin": "null"},
+    ]
+    local = f"localhost:{console.port}"
+    for path, body in {"/": None, "/api/state": None, "/v1/traces": b""}.items():
+        allowed = console.bearer | PROTOBUF | {"Host": local, "Origin": f"http://{local}"}
+        assert console.request(path, allowed, body).status == 200
+        for headers in foreign:
+            assert console.request(path, console.bearer | PROTOBUF | headers, body).status == 403
+
+
+def test_the_page_comes_with_a_strict_policy(console: Console):
+    assert console.url.startswith("http://127.0.0.1:")
+    headers = console.request(f"/?token={console.token}").headers
+    policy = headers["Content-Security-Policy"]
+    for rule in ["default-src 'none'", "frame-ancestors 'none'", "trusted-types 'none'"]:
+        assert rule in policy
+    assert "unsafe" not in policy
+    assert headers["Referrer-Policy"] == "no-referrer"
+
+
+def test_bad_requests_get_a_reason(echoing: Console):
+    unknown = echoing.request("/api/tools/ecco", echoing.bearer, "{}")
+    assert (unknown.status, "ecco" in unknown.text) == (404, True)
+    assert echoing.request("/api/tools/echo", echoing.bearer, "{").status == 400
+    assert echoing.request("/api/tools/echo", echoing.bearer, "[]").status == 422
+    assert echoing.api("traces/not-hex") is None
+    assert "http/protobuf" in echoing.request("/v1/traces", body="{}").text
+    assert echoing.request("/v1/traces", PROTOBUF, b"\xff\xff").status == 400
+
+
+def test_old_traces_make_way_for_new_ones(console: Console):
+    sender = console.sender("flood")
+    tracer = sender.get_tracer("test")
+    ids = []
+    for _ in range(250):
+        with tracer.start_span("large", attributes={"padding": "x" * 80_000}) as span:
+            ids.append(f"{span.get_span_context().trace_id:032x}")
+        sender.force_flush()
+    sender.shutdown()
+    assert [trace["id"] for trace in console.api("traces")] == ids[::-1][:200]
+    assert console.api(f"traces/{ids[0]}") is None
+
+
+def test_a_huge_trace_is_counted_whole_and_drawn_in_part(console: Console):
+    sender = console.sender("flood")
+    tracer = sender.get_tracer("test")
+    with tracer.start_as_current_span("root") as root:
+        for _ in range(2500):
+            tracer.start_span("child").end()
+    sender.shutdown()
+    trace = console.api(f"traces/{root.get_span_context().trace_id:032x}")
+    assert (trace["summary"]["spans"], len(trace["spans"])) == (2501, 2000)
+
+
+def test_a_taken_port_names_the_remedy(console: Console, folder: Folder):
+    second = belljar("console", folder.path, "--port", str(console.port))
+    assert (second.returncode != 0, second.stdout) == (True, "")
+    assert "--port" in second.stderr
