@@ -1,0 +1,166 @@
+//! Bounds the work that a schema can cause. Validation runs in the host, outside a tool's limits.
+
+use std::collections::HashMap;
+use std::ptr;
+
+use percent_encoding::percent_decode_str;
+use serde_json::{Map, Value};
+
+use super::mismatch::clipped;
+use super::subschemas::{self, Target};
+
+/// Subschemas, and their nesting, once each `$ref` is replaced by what it names.
+const MAX_EXPANDED_SUBSCHEMAS: usize = 20_000;
+const MAX_EXPANDED_DEPTH: usize = 96;
+/// Each can take milliseconds to compile, and megabytes to keep.
+const MAX_PATTERNS: usize = 64;
+
+const STEPS_PER_PATTERN: usize = 8;
+const STEPS_PER_BACKTRACKING_PATTERN: usize = 200;
+/// How many entries of an `enum` or a `required` take one step.
+const ENTRIES_PER_STEP: usize = 8;
+
+/// Checking cannot be interrupted, so it must be short.
+const MAX_CHECKING_STEPS: usize = 20_000_000;
+/// Lower, because each of these steps may allocate an error.
+const MAX_EXPLAINING_STEPS: usize = 500_000;
+
+/// The most that a schema can spend on one part of a value.
+#[derive(Clone, Copy, Default)]
+pub struct Cost {
+    steps: usize,
+    /// In how many ways the part can lead back into a recursive type.
+    recursions: usize,
+    has_choices: bool,
+}
+
+impl Cost {
+    /// The validator remembers its verdicts, so recursion does not multiply this work.
+    pub fn can_check(self, weight: usize) -> bool {
+        self.steps.saturating_mul(weight) <= MAX_CHECKING_STEPS
+    }
+
+    /// Under a failed `anyOf` or `oneOf`, the validator gathers every error along every route.
+    pub fn can_explain(self, weight: usize, depth: usize) -> bool {
+        let routes = self.recursions.max(1).saturating_pow(depth as u32);
+        let steps = self.steps.saturating_mul(weight).saturating_mul(routes);
+        !self.has_choices || steps <= MAX_EXPLAINING_STEPS
+    }
+
+    fn combine(self, other: Self, by: fn(usize, usize) -> usize) -> Self {
+        Self {
+            steps: by(self.steps, other.steps),
+            recursions: by(self.recursions, other.recursions),
+            has_choices: self.has_choices || other.has_choices,
+        }
+    }
+}
+
+/// Also refuses references that are remote, broken or endless.
+pub fn estimate(root: &Value) -> Result<Cost, String> {
+    let mut walk = Walk { root, anchors: HashMap::new(), open: Vec::new(), visits: 0 };
+    let everything = subschemas::all(root);
+    for &schema in &everything {
+        if let Some(anchor) = schema["$anchor"].as_str()
+            && walk.anchors.insert(anchor, schema).is_some()
+        {
+            return Err(format!("it has the `$anchor` {:?} twice", clipped(anchor)));
+        }
+    }
+    // Clients also read definitions that nothing uses.
+    let mut distinct_patterns = Vec::new();
+    for schema in everything.into_iter().filter_map(Value::as_object) {
+        walk.referent(schema)?;
+        for pattern in patterns(schema) {
+            if !distinct_patterns.contains(&pattern) {
+                distinct_patterns.push(pattern);
+            }
+            if distinct_patterns.len() > MAX_PATTERNS {
+                return Err(format!("it has more than the limit of {MAX_PATTERNS} patterns"));
+            }
+        }
+    }
+    walk.cost(root, 0)
+}
+
+struct Walk<'a> {
+    root: &'a Value,
+    anchors: HashMap<&'a str, &'a Value>,
+    /// The schemas being walked, each with how deep in the value it applies.
+    open: Vec<(&'a Value, usize)>,
+    visits: usize,
+}
+
+impl<'a> Walk<'a> {
+    fn cost(&mut self, value: &'a Value, level: usize) -> Result<Cost, String> {
+        self.visits += 1;
+        if self.visits > MAX_EXPANDED_SUBSCHEMAS || self.open.len() > MAX_EXPANDED_DEPTH {
+            return Err(format!(
+                "with each `$ref` expanded, it is over the limit of {MAX_EXPANDED_SUBSCHEMAS} \
+                 subschemas, {MAX_EXPANDED_DEPTH} deep"
+            ));
+        }
+        let Some(schema) = value.as_object() else { return Ok(Cost::default()) };
+        match self.open.iter().find(|(open, _)| ptr::eq(*open, value)) {
+            Some(&(_, opened_at)) if opened_at == level => {
+                return Err("a `$ref` leads back to itself without end".into());
+            }
+            // A recursive type, whose steps are already being counted.
+            Some(_) => return Ok(Cost { recursions: 1, ..Cost::default() }),
+            None => self.open.push((value, level)),
+        }
+        let referent = self.referent(schema)?.map(|referent| (Target::Same, referent));
+        let (mut total, mut dearest_part) = (own_cost(schema), Cost::default());
+        for (target, child) in subschemas::children(schema).into_iter().chain(referent) {
+            let (sum, by, level): (_, fn(usize, usize) -> usize, _) = match target {
+                Target::Same => (&mut total, usize::saturating_add, level),
+                Target::AnyPart => (&mut total, usize::saturating_add, level + 1),
+                Target::OnePart => (&mut dearest_part, usize::max, level + 1),
+                Target::Nothing => continue,
+            };
+            *sum = sum.combine(self.cost(child, level)?, by);
+        }
+        self.open.pop();
+        Ok(total.combine(dearest_part, usize::saturating_add))
+    }
+
+    /// What this schema's `$ref` names, if it has one.
+    fn referent(&self, schema: &Map<String, Value>) -> Result<Option<&'a Value>, String> {
+        // These change what a reference means as validation goes, so its cost cannot be known.
+        let is_root = self.root.as_object().is_some_and(|root| ptr::eq(root, schema));
+        let dynamic =
+            ["$dynamicRef", "$recursiveRef"].into_iter().chain((!is_root).then_some("$id"));
+        for keyword in dynamic {
+            if schema.contains_key(keyword) {
+                return Err(format!("it uses `{keyword}`; use `$defs` and a plain `$ref` instead"));
+            }
+        }
+        let Some(reference) = schema.get("$ref").and_then(Value::as_str) else { return Ok(None) };
+        let refusal = |problem| format!("the `$ref` {:?} {problem}", clipped(reference));
+        let Some(fragment) = reference.strip_prefix('#') else {
+            return Err(refusal("is remote, and is never fetched; put its target under `$defs`"));
+        };
+        let fragment = percent_decode_str(fragment).decode_utf8_lossy();
+        let found = self.root.pointer(&fragment).or(self.anchors.get(&*fragment).copied());
+        found.map(Some).ok_or_else(|| refusal("names nothing in the schema"))
+    }
+}
+
+fn own_cost(schema: &Map<String, Value>) -> Cost {
+    let entries: usize = schema.values().filter_map(Value::as_array).map(Vec::len).sum();
+    let pattern_cost = |pattern: &str| {
+        let backtracks = ["(?=", "(?!", "(?<", r"\1", r"\k"].iter().any(|it| pattern.contains(it));
+        if backtracks { STEPS_PER_BACKTRACKING_PATTERN } else { STEPS_PER_PATTERN }
+    };
+    Cost {
+        steps: 1 + entries / ENTRIES_PER_STEP + patterns(schema).map(pattern_cost).sum::<usize>(),
+        recursions: 0,
+        has_choices: schema.contains_key("anyOf") || schema.contains_key("oneOf"),
+    }
+}
+
+fn patterns(schema: &Map<String, Value>) -> impl Iterator<Item = &str> {
+    let for_keys = schema.get("patternProperties").and_then(Value::as_object);
+    let for_keys = for_keys.into_iter().flat_map(Map::keys).map(String::as_str);
+    for_keys.chain(schema.get("pattern").and_then(Value::as_str))
+}
