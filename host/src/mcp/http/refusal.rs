@@ -1,0 +1,64 @@
+//! Every reason to turn a request away before rmcp sees it, with its status and wording.
+
+use http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
+use http::{HeaderValue, StatusCode};
+use rmcp::model::ErrorCode;
+use serde_json::json;
+
+use super::reply::{self, Reply};
+
+/// No message quotes the request.
+#[derive(Debug, thiserror::Error)]
+pub enum Refusal {
+    #[error("The request is malformed: {0}.")]
+    Malformed(&'static str),
+    #[error(
+        "This Host header is not allowed. Add the name to `allowed_hosts` under [http] in belljar.toml."
+    )]
+    Host,
+    #[error(
+        "This Origin is not allowed. Add it to `allowed_origins` under [http] in belljar.toml."
+    )]
+    Origin,
+    #[error("Access is refused: {reason}.")]
+    Token { status: StatusCode, reason: &'static str, challenge: String },
+    #[error("Nothing is served at this path. MCP is at /mcp.")]
+    UnknownPath,
+    #[error("Session not found. Send `initialize` to open a new one.")]
+    UnknownSession,
+    #[error("The request's body did not arrive within `http.body_timeout`.")]
+    TooSlow,
+    #[error("The request's body is larger than {0} bytes. Send less at once.")]
+    TooLarge(u64),
+    #[error("The server is at its limit, `http.{0}`. Try again shortly.")]
+    Overloaded(&'static str),
+}
+
+impl From<Refusal> for Reply {
+    fn from(refusal: Refusal) -> Self {
+        let status = match refusal {
+            Refusal::Malformed(_) => StatusCode::BAD_REQUEST,
+            Refusal::Host | Refusal::Origin => StatusCode::FORBIDDEN,
+            Refusal::Token { status, .. } => status,
+            Refusal::UnknownPath | Refusal::UnknownSession => StatusCode::NOT_FOUND,
+            Refusal::TooSlow => StatusCode::REQUEST_TIMEOUT,
+            Refusal::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Refusal::Overloaded(_) => StatusCode::SERVICE_UNAVAILABLE,
+        };
+        let code = if status.is_client_error() {
+            ErrorCode::INVALID_REQUEST
+        } else {
+            ErrorCode::INTERNAL_ERROR
+        };
+        let body = json!({"jsonrpc": "2.0", "id": null, "error": {"code": code, "message": refusal.to_string()}});
+        let mut reply = reply::whole(status, reply::JSON, body.to_string());
+        reply.headers_mut().extend(match refusal {
+            Refusal::Token { challenge, .. } => {
+                HeaderValue::try_from(challenge).ok().map(|challenge| (WWW_AUTHENTICATE, challenge))
+            }
+            Refusal::Overloaded(_) => Some((RETRY_AFTER, HeaderValue::from(1))),
+            _ => None,
+        });
+        reply
+    }
+}

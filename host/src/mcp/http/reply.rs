@@ -1,0 +1,98 @@
+//! Building replies, and reshaping those that rmcp builds.
+
+use std::convert::Infallible;
+
+use bytes::Bytes;
+use futures::{StreamExt, stream};
+use http::header::CONTENT_TYPE;
+use http::{HeaderValue, Response, StatusCode};
+use http_body::Frame;
+use http_body_util::combinators::BoxBody;
+use http_body_util::{BodyExt, BodyStream, Full, StreamBody};
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+use tokio_util::sync::CancellationToken;
+
+pub type Reply = Response<BoxBody<Bytes, Infallible>>;
+
+pub const JSON: &str = "application/json";
+const EVENT_STREAM: &str = "text/event-stream";
+
+pub fn whole(status: StatusCode, content_type: &'static str, body: impl Into<Bytes>) -> Reply {
+    let mut reply = Response::new(Full::new(body.into()).boxed());
+    *reply.status_mut() = status;
+    reply.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(content_type));
+    reply
+}
+
+pub fn text(status: StatusCode, body: &'static str) -> Reply {
+    whole(status, "text/plain; charset=utf-8", body)
+}
+
+/// What the reply to a POST turned out to be.
+pub enum Settled {
+    /// A single message, which is also the reply's body.
+    Message(Reply, Bytes),
+    Stream(Reply),
+}
+
+/// Waits for the start of a reply. In a session rmcp always opens a stream; if its first event is
+/// the answer, plain JSON takes one write in place of three.
+pub async fn settle(reply: Reply) -> Settled {
+    let (mut head, mut body) = reply.into_parts();
+    let first = body.frame().await.and_then(|Ok(frame)| frame.into_data().ok()).unwrap_or_default();
+    let message = if head.headers.get(CONTENT_TYPE).is_none_or(|kind| kind != EVENT_STREAM) {
+        first
+    } else if let Some(answer) = answer_in(&first) {
+        head.headers.insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
+        first.slice_ref(answer)
+    } else {
+        let frames = stream::iter([Ok(Frame::data(first))]).chain(BodyStream::new(body));
+        return Settled::Stream(Response::from_parts(head, BoxBody::new(StreamBody::new(frames))));
+    };
+    Settled::Message(Response::from_parts(head, Full::new(message.clone()).boxed()), message)
+}
+
+/// The event's message, unless that is a notification or a request to the client.
+fn answer_in(event: &[u8]) -> Option<&[u8]> {
+    #[derive(Deserialize)]
+    struct Message {
+        method: Option<IgnoredAny>,
+    }
+    let data = event.strip_prefix(b"data: ")?;
+    let data = &data[..memchr::memchr(b'\n', data)?];
+    serde_json::from_slice::<Message>(data).ok()?.method.is_none().then_some(data)
+}
+
+/// Ends a stream that would otherwise never end.
+pub fn until(stop: CancellationToken, reply: Reply) -> Reply {
+    reply.map(|body| {
+        BoxBody::new(StreamBody::new(BodyStream::new(body).take_until(stop.cancelled_owned())))
+    })
+}
+
+/// Keeps `guard` until the reply has been sent or abandoned.
+pub fn holding(guard: impl Send + Sync + 'static, reply: Reply) -> Reply {
+    reply.map(|body| {
+        BoxBody::new(body.map_frame(move |frame| {
+            let _held = &guard;
+            frame
+        }))
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_answer_replaces_a_stream() {
+        let answer = r#"{"id":1,"result":{"method":"GET"}}"#;
+        assert_eq!(
+            answer_in(format!("data: {answer}\nid: 0/1\n\n").as_bytes()),
+            Some(answer.as_bytes())
+        );
+        assert_eq!(answer_in(b"data: {\"id\":1,\"method\":\"roots/list\"}\n\n"), None);
+        assert_eq!(answer_in(b":\n\n"), None);
+    }
+}
