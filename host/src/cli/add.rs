@@ -1,0 +1,183 @@
+//! `belljar add`
+
+use std::fmt;
+use std::io::{Write, stderr};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use belljar_telemetry::terminal::inert;
+use serde::Serialize;
+
+use super::progress::while_working;
+use crate::install::terminal::{confirm, report};
+use crate::install::{Change, Component, Folder, Hidden, PublicKey, Signer, Source, Stem, Surface};
+
+/// Install a component from a path, an HTTPS URL or a registry, pinned and with no grants
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  belljar add target/wasm32-wasip2/release/weather.wasm
+  belljar add https://example.com/weather.wasm --sha256 9f86d0…
+  belljar add oci://ghcr.io/acme/weather:1.2 --key cosign.pub")]
+pub struct Args {
+    /// A path, an https:// URL, or oci://REGISTRY/NAME with :TAG or @sha256:DIGEST
+    source: String,
+    /// The tools folder, which is made if need be
+    #[arg(long, default_value = "tools")]
+    dir: PathBuf,
+    /// Install under this name [default: the source's]
+    #[arg(long)]
+    name: Option<String>,
+    /// Refuse any bytes but those with this digest
+    #[arg(long, value_name = "HEX")]
+    sha256: Option<String>,
+    /// Require a cosign signature by this public key
+    #[arg(long, value_name = "FILE")]
+    key: Option<PathBuf>,
+    /// The signature of a path or URL [default: SOURCE.sigstore.json]
+    #[arg(long, value_name = "PATH_OR_URL", requires = "key")]
+    signature: Option<String>,
+    /// Replace an installed component without asking
+    #[arg(long, short)]
+    yes: bool,
+    /// Print the outcome as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let source = Source::parse(&args.source, Path::new(""))?;
+    let stem = match &args.name {
+        Some(name) => name.parse()?,
+        None => source.stem().context("pass --name, since the source's own will not do")?,
+    };
+    let added = add(&args, &source, stem).await.with_context(|| format!("cannot add {source}"))?;
+    report(&added, args.json)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn add(args: &Args, source: &Source, stem: Stem) -> Result<Added> {
+    let folder = Folder::at(args.dir.clone());
+    let pin = folder.pin(&stem)?;
+    let (pinned, prefix) = pin.map(|pin| (pin.sha256, pin.prefix)).unwrap_or_default();
+
+    let (component, source) = fetch(args, source).await?;
+    let found = while_working("Compiling", component.validate(&stem, prefix.as_deref())).await?;
+    let surface = Surface::of(&found);
+    let invisible = surface.hidden();
+    for hidden in &invisible {
+        writeln!(stderr(), "warning: {hidden}")?;
+    }
+
+    let installed = folder.component(&stem);
+    let same_bytes = installed.as_ref().map(|old| old.digest == component.digest);
+    let unreadable = installed.is_none() && folder.component_path(&stem).is_some();
+    // A pin without its file still stands for a component that the grants were meant for.
+    let moves_pin = pinned.is_some_and(|pin| !component.matches(&pin));
+    let status = match same_bytes {
+        _ if moves_pin || unreadable => Status::Replaced,
+        Some(false) => Status::Replaced,
+        Some(true) => Status::Unchanged,
+        None => Status::Added,
+    };
+    let mut changes = Vec::new();
+    if let Status::Replaced = status {
+        changes = surface_of(installed, &stem, prefix.as_deref()).await?.changes_to(&surface);
+        agree_to_replace(&stem, &changes, args.yes)?;
+    }
+
+    folder.install(&stem, &component, &source)?;
+    Ok(Added {
+        status,
+        file: folder.path().join(stem.component_file()).display().to_string(),
+        manifest: folder.path().join(stem.manifest_file()).display().to_string(),
+        manifest_kept: folder.has_edited_manifest(&stem),
+        sha256: component.digest,
+        signed: args.key.is_some(),
+        tools: found.tools.iter().map(|tool| tool.name.to_string()).collect(),
+        changes,
+        invisible,
+    })
+}
+
+async fn fetch(args: &Args, source: &Source) -> Result<(Component, Source)> {
+    let signature =
+        args.signature.as_ref().map(|it| Source::parse(it, Path::new(""))).transpose()?;
+    let key = args.key.as_deref().map(PublicKey::read).transpose()?;
+    let signer = key.map(|key| Signer { key, signature });
+    let (component, exact) = source.fetch(signer.as_ref()).await?;
+    if let Some(expected) = &args.sha256 {
+        let actual = &component.digest;
+        ensure!(
+            component.matches(expected),
+            "its sha256 is {actual}, not {expected}; check the digest with its publisher"
+        );
+    }
+    Ok((component, exact))
+}
+
+/// Empty for a component that is missing or broken, so that all of the new one is shown.
+async fn surface_of(old: Option<Component>, stem: &Stem, prefix: Option<&str>) -> Result<Surface> {
+    if let Some(old) = old
+        && let Ok(found) = while_working("Comparing", old.validate(stem, prefix)).await
+    {
+        return Ok(Surface::of(&found));
+    }
+    writeln!(stderr(), "The earlier {stem} is missing or does not load, so all of this is new.")?;
+    Ok(Surface::default())
+}
+
+fn agree_to_replace(stem: &Stem, changes: &[Change], yes: bool) -> Result<()> {
+    for change in changes {
+        writeln!(stderr(), "{change}")?;
+    }
+    if changes.is_empty() {
+        writeln!(stderr(), "The code differs; descriptions, schemas and imports are the same.")?;
+    }
+    ensure!(
+        yes || confirm(&format!("Replace {stem}, and give the new code its grants?"))?,
+        "it would replace {stem}, so nothing was changed; pass --yes to go ahead, or --name to \
+         keep both"
+    );
+    Ok(())
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Status {
+    Added,
+    Replaced,
+    Unchanged,
+}
+
+#[derive(Serialize)]
+struct Added {
+    status: Status,
+    file: String,
+    manifest: String,
+    /// Whether the manifest holds an operator's lines.
+    manifest_kept: bool,
+    sha256: String,
+    signed: bool,
+    tools: Vec<String>,
+    changes: Vec<Change>,
+    invisible: Vec<Hidden>,
+}
+
+impl fmt::Display for Added {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let verb = match self.status {
+            Status::Added => "Added",
+            Status::Replaced => "Replaced",
+            Status::Unchanged => "Already had",
+        };
+        let signed = if self.signed { ", signature verified" } else { "" };
+        writeln!(f, "{verb} {}{signed}", inert(&self.file))?;
+        writeln!(f, "  sha256  {}", self.sha256)?;
+        writeln!(f, "  tools   {}", inert(&self.tools.join(", ")))?;
+        let grants =
+            if self.manifest_kept { "as already written in" } else { "none; give them in" };
+        writeln!(f, "  grants  {grants} {}", inert(&self.manifest))
+    }
+}

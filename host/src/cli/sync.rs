@@ -1,0 +1,104 @@
+//! `belljar sync`
+
+use std::fmt;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use belljar_telemetry::terminal::inert;
+use serde::Serialize;
+
+use super::progress::while_working;
+use crate::catalog::Pin;
+use crate::install::terminal::report;
+use crate::install::{Folder, Source, Stem};
+
+/// Fetch the components that the folder's manifests pin, so that a team commits only manifests
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  belljar sync
+  belljar sync --dir /srv/tools --json")]
+pub struct Args {
+    /// The tools folder
+    #[arg(long, default_value = "tools")]
+    dir: PathBuf,
+    /// The same, as `serve` and `list` take it
+    #[arg(value_name = "DIR", conflicts_with = "dir")]
+    folder: Option<PathBuf>,
+    /// Print the outcome as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let folder = Folder::at(args.folder.unwrap_or(args.dir));
+    let mut components = Vec::new();
+    for name in folder.manifests()? {
+        let failed = |error| Status::Failed { error: format!("{error:#}") };
+        let status = sync(&folder, &name).await.unwrap_or_else(failed);
+        components.push(Entry { name, status });
+    }
+    let failed = components.iter().filter(|it| matches!(it.status, Status::Failed { .. })).count();
+    report(&Synced { components }, args.json)?;
+    ensure!(failed == 0, "{failed} of the folder's components could not be synced");
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn sync(folder: &Folder, stem: &Stem) -> Result<Status> {
+    let Some(Pin { source: Some(source), sha256, prefix }) = folder.pin(stem)? else {
+        return Ok(Status::Skipped);
+    };
+    let pin = sha256.context("its manifest has no sha256; pin one with `belljar add SOURCE`")?;
+    if folder.component(stem).is_some_and(|installed| installed.matches(&pin)) {
+        return Ok(Status::Current);
+    }
+    let source = Source::parse(&source, folder.path())?;
+    let fetched = source.fetch(None).await;
+    let (component, _) = fetched.with_context(|| format!("cannot fetch {source}"))?;
+    ensure!(
+        component.matches(&pin),
+        "{source} has sha256 {}, but the manifest pins {pin}; review and accept the new bytes \
+         with `belljar add`",
+        component.digest
+    );
+    while_working(&format!("Compiling {stem}"), component.validate(stem, prefix.as_deref()))
+        .await?;
+    folder.restore(stem, &component)?;
+    Ok(Status::Fetched)
+}
+
+#[derive(Serialize)]
+struct Synced {
+    components: Vec<Entry>,
+}
+
+#[derive(Serialize)]
+struct Entry {
+    name: Stem,
+    #[serde(flatten)]
+    status: Status,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "status", rename_all = "lowercase")]
+enum Status {
+    Fetched,
+    Current,
+    Skipped,
+    Failed { error: String },
+}
+
+impl fmt::Display for Synced {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        if self.components.is_empty() {
+            writeln!(f, "The folder has no manifests. `belljar add` writes them.")?;
+        }
+        self.components.iter().try_for_each(|Entry { name, status }| match status {
+            Status::Fetched => writeln!(f, "fetched  {name}"),
+            Status::Current => writeln!(f, "current  {name}"),
+            Status::Skipped => writeln!(f, "skipped  {name}: its manifest names no source"),
+            Status::Failed { error } => writeln!(f, "failed   {name}: {}", inert(error)),
+        })
+    }
+}

@@ -1,0 +1,44 @@
+//! A component's bytes, held in memory so that what is checked is what is installed.
+
+use anyhow::{Context, Result, anyhow, ensure};
+use aws_lc_rs::digest::{SHA256, digest};
+
+use super::stem::Stem;
+use crate::catalog::{self, Inspection};
+
+pub fn sha256(bytes: &[u8]) -> String {
+    hex::encode(digest(&SHA256, bytes))
+}
+
+pub struct Component {
+    pub bytes: Vec<u8>,
+    /// SHA-256, in hex.
+    pub digest: String,
+}
+
+impl Component {
+    pub fn new(bytes: Vec<u8>) -> Self {
+        Self { digest: sha256(&bytes), bytes }
+    }
+
+    /// Whether these are the bytes that `pin` names.
+    pub fn matches(&self, pin: &str) -> bool {
+        pin.strip_prefix("sha256:").unwrap_or(pin).eq_ignore_ascii_case(&self.digest)
+    }
+
+    /// Loads the component as the host would, away from the tools folder.
+    pub async fn validate(&self, stem: &Stem, prefix: Option<&str>) -> Result<Inspection> {
+        let staging = tempfile::tempdir().context("cannot make a temporary folder")?;
+        let file = staging.path().join(stem.component_file());
+        std::fs::write(&file, &self.bytes).context("cannot write to the temporary folder")?;
+        let found = catalog::inspect(&file, stem.as_str(), prefix).await.map_err(|error| {
+            let temporary = format!("{}/", staging.path().display());
+            anyhow!(format!("{error:#}").replace(&temporary, ""))
+        })?;
+        ensure!(
+            !(found.tools.is_empty() && found.prompts.is_empty() && found.resources.is_empty()),
+            "it exports nothing that can be a tool; `belljar inspect` lists what was skipped"
+        );
+        Ok(found)
+    }
+}

@@ -1,0 +1,132 @@
+//! Changing a tools folder, so that a running host never reads half a file.
+
+use std::io::{ErrorKind, Write};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use cap_std::ambient_authority;
+use cap_std::fs::Dir;
+use cap_tempfile::TempFile;
+
+use super::component::Component;
+use super::source::Source;
+use super::stem::Stem;
+use super::{download, pin};
+use crate::catalog::Pin;
+use crate::config::read_text;
+use crate::sandbox::MAX_COMPONENT_BYTES;
+
+/// A tools folder, which need not exist until something is installed.
+pub struct Folder(PathBuf);
+
+impl Folder {
+    pub fn at(path: PathBuf) -> Self {
+        Self(path)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.0
+    }
+
+    /// Where the component is, if it is there.
+    pub fn component_path(&self, stem: &Stem) -> Option<PathBuf> {
+        self.existing(&stem.component_file())
+    }
+
+    /// Where the manifest is, if it is there.
+    pub fn manifest_path(&self, stem: &Stem) -> Option<PathBuf> {
+        self.existing(&stem.manifest_file())
+    }
+
+    fn existing(&self, name: &str) -> Option<PathBuf> {
+        Some(self.0.join(name)).filter(|path| path.symlink_metadata().is_ok())
+    }
+
+    /// The installed bytes, if there are any that can be read.
+    pub fn component(&self, stem: &Stem) -> Option<Component> {
+        download::file(&self.component_path(stem)?, MAX_COMPONENT_BYTES).ok().map(Component::new)
+    }
+
+    pub fn pin(&self, stem: &Stem) -> Result<Option<Pin>> {
+        self.manifest_path(stem).map(|path| Pin::read(&path)).transpose()
+    }
+
+    /// Whether there is a manifest that holds more than `add` wrote.
+    pub fn has_edited_manifest(&self, stem: &Stem) -> bool {
+        let path = self.manifest_path(stem);
+        path.is_some_and(|path| read_text(&path).map_or(true, |text| pin::is_edited(&text)))
+    }
+
+    /// The stems that have a manifest, in order.
+    pub fn manifests(&self) -> Result<Vec<Stem>> {
+        let mut stems = Vec::new();
+        for entry in self.open()?.entries()? {
+            let name = entry?.file_name();
+            let stem = name.to_str().and_then(|name| name.strip_suffix(".toml"));
+            stems.extend(stem.and_then(|stem| stem.parse::<Stem>().ok()));
+        }
+        stems.sort();
+        Ok(stems)
+    }
+
+    /// Writes the component and pins it. Until both files are in place, the pin refuses the old
+    /// bytes, so the grants never meet a component that they were not meant for.
+    pub fn install(&self, stem: &Stem, component: &Component, source: &Source) -> Result<()> {
+        std::fs::create_dir_all(&self.0)
+            .with_context(|| format!("cannot make the folder {}", self.0.display()))?;
+        let dir = self.open()?;
+        let turn = std::fs::File::open(&self.0)?;
+        turn.lock().context("cannot lock the folder against another `belljar add`")?;
+
+        let (component_file, manifest_file) = (stem.component_file(), stem.manifest_file());
+        let before = self.manifest_path(stem).map(|path| read_text(&path)).transpose()?;
+        let after =
+            pin::pinned(before.as_deref(), &source.recorded_in(&self.0)?, &component.digest)?;
+        let staged_component = stage(&dir, &component_file, &component.bytes)?;
+        stage(&dir, &manifest_file, after.as_bytes())?.replace(&manifest_file)?;
+        staged_component.replace(&component_file).or_else(|error| {
+            match before {
+                Some(text) => {
+                    stage(&dir, &manifest_file, text.as_bytes())?.replace(&manifest_file)?
+                }
+                None => dir.remove_file(&manifest_file)?,
+            }
+            Err(error).with_context(|| format!("cannot write {component_file}"))
+        })
+    }
+
+    /// Writes the component that its manifest already pins.
+    pub fn restore(&self, stem: &Stem, component: &Component) -> Result<()> {
+        let name = stem.component_file();
+        Ok(stage(&self.open()?, &name, &component.bytes)?.replace(&name)?)
+    }
+
+    pub fn delete(&self, name: &str) -> Result<()> {
+        let deleted = self.open()?.remove_file(name);
+        deleted.with_context(|| format!("cannot delete {}", self.0.join(name).display()))
+    }
+
+    fn open(&self) -> Result<Dir> {
+        Dir::open_ambient_dir(&self.0, ambient_authority())
+            .with_context(|| format!("cannot open the tools folder {}", self.0.display()))
+    }
+}
+
+/// A finished file, ready to take the place of `name`, with its permissions.
+fn stage<'d>(dir: &'d Dir, name: &str, bytes: &[u8]) -> Result<TempFile<'d>> {
+    let written = || {
+        let mut file = TempFile::new(dir)?;
+        match dir.symlink_metadata(name) {
+            Ok(old) => {
+                ensure!(old.is_file(), "a link or folder has that name; move it away first");
+                file.as_file().set_permissions(old.permissions())?;
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound => {}
+            Err(error) => return Err(error.into()),
+        }
+        file.write_all(bytes)?;
+        file.as_file().sync_all()?;
+        Ok(file)
+    };
+    written().with_context(|| format!("cannot write {name}"))
+}

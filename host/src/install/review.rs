@@ -1,0 +1,99 @@
+//! What `belljar inspect` says about a component.
+
+use std::fmt::{self, Formatter};
+
+use belljar_telemetry::terminal::{inert, inert_lines};
+use bytesize::ByteSize;
+use console::style;
+use rmcp::model::{JsonObject, Prompt, Tool};
+use serde::Serialize;
+use serde_json::json;
+
+use super::surface::{Hidden, Surface};
+use super::wants::{self, Want};
+use crate::catalog::Inspection;
+
+#[derive(Serialize)]
+pub struct Review {
+    file: String,
+    size: u64,
+    sha256: String,
+    tools: Vec<Tool>,
+    prompts: Vec<Prompt>,
+    resources: Vec<String>,
+    skipped: Vec<Skipped>,
+    imports: Vec<String>,
+    wants: Vec<&'static Want>,
+    invisible: Vec<Hidden>,
+    pub manifest: String,
+}
+
+#[derive(Serialize)]
+struct Skipped {
+    name: String,
+    reason: String,
+}
+
+impl Review {
+    pub fn new(file: String, component: Inspection) -> Self {
+        let wants = wants::of(&component.imports);
+        let invisible = Surface::of(&component).hidden();
+        let skipped = component.skipped.into_iter();
+        Self {
+            file,
+            manifest: wants::starter_manifest(&component.digest, &wants),
+            size: component.size,
+            sha256: component.digest,
+            tools: component.tools,
+            prompts: component.prompts,
+            resources: component.resources,
+            skipped: skipped.map(|it| Skipped { name: it.name, reason: it.reason }).collect(),
+            imports: component.imports,
+            wants,
+            invisible,
+        }
+    }
+}
+
+impl fmt::Display for Review {
+    fn fmt(&self, f: &mut Formatter) -> fmt::Result {
+        writeln!(f, "{}, {}", style(inert(&self.file)).bold(), ByteSize(self.size))?;
+        writeln!(f, "sha256 {}", self.sha256)?;
+        section(f, "Tools", self.tools.iter().map(tool))?;
+        let prompts = self.prompts.iter().map(|it| described(&it.name, it.description.as_deref()));
+        section(f, "Prompts", prompts)?;
+        section(f, "Resources", self.resources.iter().map(|uri| inert(uri).into()))?;
+        let skipped = self.skipped.iter().map(|it| described(&it.name, Some(&it.reason)));
+        section(f, "Skipped", skipped)?;
+        section(f, "Imports", self.imports.iter().map(|name| inert(name).into()))?;
+        let wants = self.wants.iter().map(|it| format!("{:<12} {}", it.capability, it.remedy));
+        section(f, "Could want", wants)?;
+        section(f, "Starter manifest", [self.manifest.clone()].into_iter())?;
+        section(f, "Warnings", self.invisible.iter().map(|it| style(it).red().to_string()))
+    }
+}
+
+fn section(f: &mut Formatter, title: &str, entries: impl Iterator<Item = String>) -> fmt::Result {
+    let body: String = entries.map(|entry| indented(&entry, "  ")).collect();
+    if body.is_empty() { Ok(()) } else { write!(f, "\n{}\n{body}", style(title).bold()) }
+}
+
+fn tool(tool: &Tool) -> String {
+    let schema = |label: &str, schema: &JsonObject| {
+        format!("  {} {}\n", style(label).dim(), inert(&json!(schema).to_string()))
+    };
+    let output = tool.output_schema.as_ref().map(|output| schema("output", output));
+    described(&tool.name, tool.description.as_deref())
+        + &schema("input ", &tool.input_schema)
+        + &output.unwrap_or_default()
+}
+
+/// The margin keeps a description from passing for a part of the report.
+fn described(name: &str, description: Option<&str>) -> String {
+    let description = inert_lines(description.unwrap_or_default());
+    format!("{}\n{}", style(inert(name)).cyan(), indented(&description, "  | "))
+}
+
+fn indented(text: &str, margin: &str) -> String {
+    text.lines().map(|line| format!("{margin}{line}").trim_end().to_owned() + "\n").collect()
+}
