@@ -1,9 +1,10 @@
 """An OTLP/HTTP receiver that decodes with the official protobuf definitions, not with ours."""
 
 import gzip
+import ssl
 import threading
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
@@ -42,11 +43,15 @@ def origin(resource: Resource) -> Record:
 class Receiver(ThreadingHTTPServer):
     """Everything posted to `url` so far. Ids are hex; a missing one is the empty string."""
 
-    def __init__(self) -> None:
+    def __init__(self, tls: ssl.SSLContext | None = None) -> None:
         super().__init__(("127.0.0.1", 0), Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        if tls:
+            self.socket = tls.wrap_socket(self.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.bodies: dict[str, list[bytes]] = {"/v1/traces": [], "/v1/logs": [], "/v1/metrics": []}
         self.headers: list[Message] = []
+        self.refusals: list[int] = []
+        """Statuses that answer the next requests, whose bodies are then not kept."""
         self.env = {"OTEL_EXPORTER_OTLP_ENDPOINT": self.url}
 
     def exported(self) -> bytes:
@@ -130,10 +135,20 @@ class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     server: Receiver
 
+    def handle(self) -> None:
+        with suppress(OSError):
+            super().handle()
+
     def do_POST(self) -> None:
-        body = self.rfile.read(int(self.headers["Content-Length"]))
+        length = int(self.headers["Content-Length"])
+        body = self.rfile.read(length)
+        if len(body) < length:
+            return  # The sender was killed.
         if self.path not in self.server.bodies:
             self.send_error(404)
+            return
+        if self.server.refusals:
+            self.send_error(self.server.refusals.pop(0))
             return
         self.server.headers.append(self.headers)
         gzipped = self.headers["Content-Encoding"] == "gzip"
@@ -148,8 +163,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 @contextmanager
-def receiving() -> Iterator[Receiver]:
-    with Receiver() as receiver:
+def receiving(tls: ssl.SSLContext | None = None) -> Iterator[Receiver]:
+    with Receiver(tls) as receiver:
         threading.Thread(target=receiver.serve_forever, args=[0.05], daemon=True).start()
         yield receiver
         receiver.shutdown()
