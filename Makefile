@@ -60,6 +60,7 @@ test: setup tools build guests ## Run every test
 lint: wasm-target setup ## Check formatting, lints, types and licences
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets -- -D warnings
-	cargo clippy --target $(WASM) -p belljar-sdk $(TOOLS:%=-p %) $(GUESTS:%=-p %) -- -D warnings
+	cargo clippy --target $(WASM) -p belljar-sdk -p records $(TOOLS:%=-p %) $(GUESTS:%=-p %) \
+		-- -D warnings
 	cargo deny check licenses sources bans
 	tests/lint

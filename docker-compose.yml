@@ -158,6 +158,7 @@ services:
 
   grafana:
     <<: *service
+    # 13.2.0 loses its bundled data sources in some installations.
     image: grafana/grafana:13.1.3
     environment:
       GF_ANALYTICS_REPORTING_ENABLED: "false"
