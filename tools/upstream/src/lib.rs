@@ -55,7 +55,9 @@ pub fn duration(text: &str) -> Option<Duration> {
 pub fn refusal(response: &Response, url_variable: &str) -> Error {
     let remedy = match response.status {
         401 | 403 => "set an Authorization header under [[http]] in the manifest".into(),
-        300..400 => format!("redirects are not followed, so give {url_variable} the final address"),
+        300..=399 => {
+            format!("redirects are not followed, so give {url_variable} the final address")
+        }
         429 | 500.. => "it is overloaded or down".into(),
         _ => format!("check the arguments, and {url_variable} in the manifest"),
     };
