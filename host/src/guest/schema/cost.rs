@@ -1,6 +1,6 @@
 //! Bounds the work that a schema can cause. Validation runs in the host, outside a tool's limits.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ptr;
 
 use percent_encoding::percent_decode_str;
@@ -58,7 +58,13 @@ impl Cost {
 
 /// Also refuses references that are remote, broken or endless.
 pub fn estimate(root: &Value) -> Result<Cost, String> {
-    let mut walk = Walk { root, anchors: HashMap::new(), open: Vec::new(), visits: 0 };
+    let mut walk = Walk {
+        root,
+        anchors: HashMap::new(),
+        patterns: HashSet::new(),
+        open: Vec::new(),
+        visits: 0,
+    };
     let everything = subschemas::all(root);
     for &schema in &everything {
         if let Some(anchor) = schema["$anchor"].as_str()
@@ -68,17 +74,8 @@ pub fn estimate(root: &Value) -> Result<Cost, String> {
         }
     }
     // Clients also read definitions that nothing uses.
-    let mut distinct_patterns = Vec::new();
     for schema in everything.into_iter().filter_map(Value::as_object) {
         walk.referent(schema)?;
-        for pattern in patterns(schema) {
-            if !distinct_patterns.contains(&pattern) {
-                distinct_patterns.push(pattern);
-            }
-            if distinct_patterns.len() > MAX_PATTERNS {
-                return Err(format!("it has more than the limit of {MAX_PATTERNS} patterns"));
-            }
-        }
     }
     walk.cost(root, 0)
 }
@@ -86,6 +83,7 @@ pub fn estimate(root: &Value) -> Result<Cost, String> {
 struct Walk<'a> {
     root: &'a Value,
     anchors: HashMap<&'a str, &'a Value>,
+    patterns: HashSet<&'a str>,
     /// The schemas being walked, each with how deep in the value it applies.
     open: Vec<(&'a Value, usize)>,
     visits: usize,
@@ -109,6 +107,10 @@ impl<'a> Walk<'a> {
             Some(_) => return Ok(Cost { recursions: 1, ..Cost::default() }),
             None => self.open.push((value, level)),
         }
+        self.patterns.extend(patterns(schema));
+        if self.patterns.len() > MAX_PATTERNS {
+            return Err(format!("it has more than the limit of {MAX_PATTERNS} patterns"));
+        }
         let referent = self.referent(schema)?.map(|referent| (Target::Same, referent));
         let (mut total, mut dearest_part) = (own_cost(schema), Cost::default());
         for (target, child) in subschemas::children(schema).into_iter().chain(referent) {
@@ -128,8 +130,8 @@ impl<'a> Walk<'a> {
     fn referent(&self, schema: &Map<String, Value>) -> Result<Option<&'a Value>, String> {
         // These change what a reference means as validation goes, so its cost cannot be known.
         let is_root = self.root.as_object().is_some_and(|root| ptr::eq(root, schema));
-        let dynamic =
-            ["$dynamicRef", "$recursiveRef"].into_iter().chain((!is_root).then_some("$id"));
+        let id = if subschemas::draft(&self.root["$schema"]) == Some(4) { "id" } else { "$id" };
+        let dynamic = ["$dynamicRef", "$recursiveRef"].into_iter().chain((!is_root).then_some(id));
         for keyword in dynamic {
             if schema.contains_key(keyword) {
                 return Err(format!("it uses `{keyword}`; use `$defs` and a plain `$ref` instead"));

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::MAX_NAME_LENGTH;
 use super::mismatch::{clipped, shown};
-use super::subschemas::{for_each_mut, types};
+use super::subschemas::{draft, for_each_mut, types};
 
 type Object = Map<String, Value>;
 
@@ -78,8 +78,7 @@ fn check_names(root: &Object) -> Result<(), String> {
 /// MCP's conformance suite requires that a schema which names its draft keeps a root `allOf`.
 fn lower_combinators(root: &mut Object, names_its_draft: bool) {
     let refused = &COMBINATORS[usize::from(names_its_draft)..];
-    let draft = root.get("$schema").and_then(Value::as_str).unwrap_or_default();
-    let knows_if = !draft.contains("draft-04") && !draft.contains("draft-06");
+    let knows_if = root.get("$schema").and_then(draft).is_none_or(|number| number >= 7);
     if !knows_if || !refused.iter().any(|keyword| root.contains_key(*keyword)) {
         return;
     }

@@ -85,3 +85,8 @@ pub fn types(schema: &Map<String, Value>) -> Vec<&str> {
         _ => Vec::new(),
     }
 }
+
+/// The number of the draft that a `$schema` names. Those after 7 go by date, and have none.
+pub fn draft(uri: &Value) -> Option<u32> {
+    uri.as_str()?.split_once("/draft-0")?.1.chars().next()?.to_digit(10)
+}
