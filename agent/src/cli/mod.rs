@@ -1,0 +1,72 @@
+//! The command line.
+
+mod ask;
+mod feedback;
+mod listener;
+mod session;
+mod traffic;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::{Result, bail};
+use belljar_telemetry::terminal;
+use clap::{Parser, Subcommand};
+
+pub use session::on_interrupt;
+pub use traffic::QUESTIONS;
+
+/// An on-call agent that calls MCP tools. Every run is one trace.
+///
+/// Settings come from flags, then the environment, then ./.env.
+#[derive(Parser)]
+#[command(name = crate::NAME, version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Answer one question. Exits with 0 if it did, 3 if a guardrail stopped it, 1 on an error
+    Ask(ask::Ask),
+    /// Ask varied questions until stopped
+    Traffic(traffic::Traffic),
+    /// Attach a score to a run's trace
+    Feedback(feedback::Feedback),
+}
+
+pub fn main() -> ExitCode {
+    let code = run().unwrap_or_else(|error| {
+        terminal::notice(format!("error: {error:#}"));
+        ExitCode::FAILURE
+    });
+    terminal::flush();
+    code
+}
+
+fn run() -> Result<ExitCode> {
+    // This sets variables, so it comes before any thread.
+    match dotenvy::from_path(".env") {
+        // The parser's own message quotes the line, which may hold a key.
+        Err(dotenvy::Error::LineParse(..)) => {
+            bail!("a line of .env is not NAME=value; put quotes around a value that has spaces")
+        }
+        Err(error) if !error.not_found() => bail!("cannot read .env: {error}"),
+        _ => {}
+    }
+    let command = Cli::parse().command;
+    tokio::runtime::Runtime::new()?.block_on(async {
+        match command {
+            Command::Ask(ask) => ask.run().await,
+            Command::Traffic(traffic) => traffic.run().await.map(|()| ExitCode::SUCCESS),
+            Command::Feedback(feedback) => feedback.run().map(|()| ExitCode::SUCCESS),
+        }
+    })
+}
+
+/// Writes to stdout, after whatever is waiting for stderr.
+fn print(text: impl std::fmt::Display) -> Result<()> {
+    terminal::flush();
+    Ok(write!(std::io::stdout(), "{text}")?)
+}

@@ -1,0 +1,139 @@
+//! One model turn: a `chat` span for each try, with retries and the fall-back to the mock.
+
+use std::time::Instant;
+
+use belljar_telemetry::otlp::{Severity, SpanKind};
+use belljar_telemetry::redact::clip;
+use belljar_telemetry::{Span, attribute, names};
+
+use super::{Run, Thread, content};
+use crate::conversation::Reply;
+use crate::model::{Failure, Model};
+use crate::options::Behaviour;
+
+const SHOWN_CHARS: usize = 200;
+
+pub fn interrupted() -> Failure {
+    Failure::new("cancelled", "it was interrupted")
+}
+
+impl Run<'_> {
+    pub(super) async fn chat(&mut self, thread: &mut Thread) -> Result<Reply, Failure> {
+        let agent = self.agent;
+        let step = self.report.steps + 1;
+        let mut attempt = 0;
+        loop {
+            let failure = match self.try_chat(thread, step, attempt).await {
+                Ok(reply) => return Ok(reply),
+                Err(failure) if agent.interrupt.is_cancelled() => return Err(failure),
+                Err(failure) => failure,
+            };
+            if let Some(wait) = failure.wait(attempt).filter(|_| attempt < agent.retries) {
+                let (error_type, seconds) = (&failure.error_type, wait.as_secs_f64());
+                self.show(
+                    step,
+                    &format!("the model failed ({error_type}); trying again in {seconds:.1} s"),
+                );
+                let waited = agent.interrupt.run_until_cancelled(tokio::time::sleep(wait)).await;
+                waited.ok_or_else(interrupted)?;
+                attempt += 1;
+            } else if agent.fallback_to_mock && self.model.is_live() {
+                let cause = vec![attribute(names::ERROR_TYPE, &failure.error_type)];
+                self.root.event(names::event::LLM_FALLBACK_TO_MOCK, cause);
+                self.show(step, "the model failed; the mock takes over");
+                self.report.fallback_to_mock = Some(failure.message);
+                self.model = Model::mock(Behaviour::Normal);
+            } else {
+                return Err(failure);
+            }
+        }
+    }
+
+    async fn try_chat(
+        &mut self,
+        thread: &mut Thread,
+        step: u32,
+        attempt: u32,
+    ) -> Result<Reply, Failure> {
+        let agent = self.agent;
+        let mut span = self.open_chat(thread, step);
+        let started = Instant::now();
+        let request = self.model.chat(&thread.conversation, attempt);
+        let result = agent
+            .interrupt
+            .run_until_cancelled(request)
+            .await
+            .unwrap_or_else(|| Err(interrupted()));
+        let took = started.elapsed();
+
+        let defect = result.as_ref().ok().and_then(Reply::defect);
+        let failure = result.as_ref().err().or(defect.as_ref());
+        if let Ok(reply) = &result {
+            let estimate = thread.conversation.estimated_tokens();
+            thread.underestimate = reply.usage.input_tokens.saturating_sub(estimate);
+            self.note_reply(&mut span, step, reply);
+        }
+        if let Some(Failure { error_type, message, .. }) = failure {
+            agent.fail(&mut span, error_type, message);
+            self.report.failed_model_calls += 1;
+            self.log(
+                Severity::Warn,
+                format!("the model failed: {error_type}"),
+                &span.context(),
+                step,
+            );
+        }
+        agent.metrics.model_call(&self.model.name, took, failure.map(|it| it.error_type.as_str()));
+        agent.service.end(span);
+        result
+    }
+
+    fn open_chat(&self, thread: &Thread, step: u32) -> Span {
+        let model = &self.model;
+        let mut span = self.agent.service.child(
+            format!("chat {}", model.name),
+            SpanKind::Client,
+            &thread.span,
+        );
+        span.set(names::GEN_AI_OPERATION_NAME, "chat")
+            .set(names::GEN_AI_PROVIDER_NAME, model.provider())
+            .set(names::PEER_SERVICE, model.provider())
+            .set(names::GEN_AI_REQUEST_MODEL, &model.name)
+            .set(names::AGENT_STEP, step);
+        if let Some(tokens) = model.max_tokens {
+            span.set(names::GEN_AI_REQUEST_MAX_TOKENS, tokens);
+        }
+        if let Some(messages) = self.agent.captured(|| content::input(&thread.conversation)) {
+            span.set(names::GEN_AI_INPUT_MESSAGES, messages);
+        }
+        span
+    }
+
+    fn note_reply(&mut self, span: &mut Span, step: u32, reply: &Reply) {
+        let Reply { usage, turn, .. } = reply;
+        span.set(names::GEN_AI_RESPONSE_ID, &reply.id)
+            .set(names::GEN_AI_RESPONSE_MODEL, &reply.model)
+            .set(names::GEN_AI_RESPONSE_FINISH_REASONS, vec![&reply.finish_reason])
+            .set(names::GEN_AI_USAGE_INPUT_TOKENS, usage.input_tokens)
+            .set(names::GEN_AI_USAGE_OUTPUT_TOKENS, usage.output_tokens)
+            .set(names::GEN_AI_USAGE_CACHE_READ_INPUT_TOKENS, usage.cache_read_tokens)
+            .set(names::GEN_AI_USAGE_CACHE_WRITE_INPUT_TOKENS, usage.cache_write_tokens);
+        if let Some(messages) = self.agent.captured(|| content::output(reply)) {
+            span.set(names::GEN_AI_OUTPUT_MESSAGES, messages);
+        }
+
+        let cost = self.model.cost(*usage);
+        self.report.steps = step;
+        self.report.usage += *usage;
+        self.report.cost_usd = self.report.cost_usd.zip(cost).map(|(before, cost)| before + cost);
+        self.agent.metrics.spent(&self.model.name, *usage, cost.unwrap_or(0.0));
+
+        let tokens = format!("{} tokens in, {} out", usage.input_tokens, usage.output_tokens);
+        let body = format!("step {step}: {tokens}, tool calls: {}", turn.calls.len());
+        self.log(Severity::Info, body, &span.context(), step);
+        let said = self.agent.redactor.redact(turn.text.trim());
+        let said = said.lines().next().filter(|_| !turn.calls.is_empty());
+        let said = said.map(|line| format!(": {}", clip(line, SHOWN_CHARS))).unwrap_or_default();
+        self.show(step, &format!("{} ({tokens}){said}", self.model.name));
+    }
+}

@@ -1,0 +1,87 @@
+//! The limits on a run: steps, tokens, loops and which tools it may call.
+
+use anyhow::{Result, ensure};
+use belljar_telemetry::repeats::{Looping, Mark};
+use belljar_telemetry::{attribute, names};
+use wildmatch::WildMatch;
+
+use super::{Ending, Run, Thread};
+use crate::conversation::ToolSpec;
+use crate::report::Termination;
+use crate::toolbox::{Outcome, Tool};
+
+/// Three identical calls leave room for two retries.
+const REFUSED_ROUND: u32 = 4;
+
+/// The tools that `patterns` match. A pattern that matches none is most likely mistyped.
+pub fn allowed(tools: &[Tool], patterns: &[String]) -> Result<Vec<ToolSpec>> {
+    let names: Vec<_> = tools.iter().map(|tool| tool.spec.name.as_str()).collect();
+    let patterns: Vec<_> = patterns.iter().map(|pattern| WildMatch::new(pattern.trim())).collect();
+    ensure!(!patterns.is_empty(), "the allow-list is empty; name a tool");
+    for pattern in &patterns {
+        let known = names.iter().any(|name| pattern.matches(name));
+        ensure!(
+            known,
+            "`{pattern}` in the allow-list matches no tool; there are: {}",
+            names.join(", ")
+        );
+    }
+    let specs = tools.iter().map(|tool| &tool.spec);
+    Ok(specs.filter(|spec| patterns.iter().any(|it| it.matches(&spec.name))).cloned().collect())
+}
+
+impl Run<'_> {
+    /// Whether there may be another turn.
+    pub(super) fn check_limits(&mut self, thread: &Thread) -> Result<(), Ending> {
+        let (steps, budget) = (self.options.max_steps.get(), self.options.token_budget.get());
+        if self.report.steps >= steps {
+            self.trigger("max_steps");
+            let why = format!("all {steps} steps are used. To go further, raise --max-steps.");
+            return Err(Ending::Stopped(Termination::MaxSteps, why));
+        }
+        let used = self.report.usage.total();
+        let next = thread.conversation.estimated_tokens() + thread.underestimate;
+        if used + next > budget {
+            self.trigger("token_budget");
+            let why = format!(
+                "{used} of {budget} tokens are used, and the next step needs about {next}. \
+                 To go further, raise --token-budget."
+            );
+            return Err(Ending::Stopped(Termination::BudgetExceeded, why));
+        }
+        Ok(())
+    }
+
+    /// The refusal of a call that has come round too often.
+    pub(super) fn break_loop(&mut self, looping: Option<Looping>) -> Option<Outcome> {
+        let looping =
+            looping.filter(|it| self.options.loop_breaker && it.round >= REFUSED_ROUND)?;
+        self.trigger("loop_breaker");
+        let what = match looping.mark {
+            Mark::Cycle => "began a fourth round of the same calls",
+            Mark::Repeat | Mark::Retry => "made the same call four times in a row",
+        };
+        let why = format!("the model {what}. To let it poll, use --loop-breaker off.");
+        Some(Outcome { fatal: true, ..Outcome::refused(Termination::LoopDetected.name(), why) })
+    }
+
+    /// The refusal of a tool that is not on the allow-list. The run goes on.
+    pub(super) fn forbid(&mut self, tool: &str) -> Option<Outcome> {
+        if self.allowed.iter().any(|spec| spec.name == tool) {
+            return None;
+        }
+        self.trigger("allow_list");
+        let why =
+            format!("{tool} is not allowed in this run. Use only the tools that you were given.");
+        Some(Outcome::refused("not_allowed", why))
+    }
+
+    fn trigger(&mut self, guardrail: &str) {
+        let attributes = vec![
+            attribute(names::GUARDRAIL_NAME, guardrail),
+            attribute(names::GUARDRAIL_TOKENS, self.report.usage.total()),
+        ];
+        self.root.event(names::event::GUARDRAIL_TRIGGERED, attributes);
+        self.report.guardrails.push(guardrail.into());
+    }
+}

@@ -1,0 +1,151 @@
+//! One MCP server, in whichever protocol era it speaks.
+
+use std::process::Stdio;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use belljar_telemetry::terminal;
+use rmcp::model::{
+    CallToolRequestParams, ClientCapabilities, ClientConfig, Implementation, MetaObject,
+    ProtocolVersion, RequestMetaObject, Tool,
+};
+use rmcp::service::{
+    ClientCacheConfig, ClientLifecycleMode, ClientServiceExt, RoleClient, RunningService,
+};
+use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::transport::{IntoTransport, StreamableHttpClientTransport, TokioChildProcess};
+use serde_json::{Map, Value};
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::process::{ChildStderr, Command};
+use tokio::sync::RwLock;
+
+use super::Outcome;
+use super::servers::{Address, Server};
+
+use crate::secrets;
+use crate::tap::Tap;
+
+/// Long enough for a launcher to download its server, or a host to compile its tools.
+const START_LIMIT: Duration = Duration::from_secs(60);
+/// How long a server that failed to start has to say why.
+const LAST_WORDS: Duration = Duration::from_secs(1);
+const MAX_STDERR_LINE: u64 = 8192;
+
+type Client = RunningService<RoleClient, ClientConfig>;
+
+pub struct Connection {
+    pub name: String,
+    /// The value of `network.transport`.
+    pub transport: &'static str,
+    pub protocol_version: Option<String>,
+    timeout: Duration,
+    /// Written only to close it.
+    client: RwLock<Client>,
+}
+
+impl Connection {
+    pub(super) async fn open(server: &Server, tap: Option<&Tap>) -> Result<Self> {
+        let Server { name, remedy, .. } = server;
+        let (transport, client) = match &server.address {
+            Address::Command { program, args, env } => {
+                let mut command = Command::new(program);
+                // The agent's keys and its name are not the server's.
+                for name in secrets::VARIABLES.iter().chain(&["OTEL_SERVICE_NAME"]) {
+                    command.env_remove(name);
+                }
+                if let Some(tap) = tap {
+                    tap.divert(&mut command);
+                }
+                command.args(args).envs(env).kill_on_drop(true);
+                ("pipe", start(command).await)
+            }
+            Address::Url { url, headers } => {
+                let config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
+                let config = config.custom_headers(headers.clone());
+                ("tcp", greet(StreamableHttpClientTransport::from_config(config)).await)
+            }
+        };
+        let client = client.map_err(|error| {
+            anyhow!("cannot connect to the MCP server {name} ({}); {remedy}", error.root_cause())
+        })?;
+        // A cached list would hide a server's death until tokens had been spent.
+        client.set_response_cache_config(ClientCacheConfig::disabled()).await;
+        Ok(Self {
+            name: name.clone(),
+            transport,
+            protocol_version: client.peer_info().map(|info| info.protocol_version.to_string()),
+            timeout: server.timeout,
+            client: RwLock::new(client),
+        })
+    }
+
+    pub(super) async fn list(&self) -> Result<Vec<Tool>> {
+        let client = self.client.read().await;
+        if client.peer_info().is_some_and(|info| info.capabilities.tools.is_none()) {
+            return Ok(Vec::new());
+        }
+        let failed = || format!("the MCP server {} did not list its tools", self.name);
+        let listed = tokio::time::timeout(START_LIMIT, client.list_all_tools()).await;
+        listed.with_context(failed)?.with_context(failed)
+    }
+
+    /// Dropping the future cancels the call.
+    pub async fn call(
+        &self,
+        tool: &str,
+        arguments: Map<String, Value>,
+        meta: Map<String, Value>,
+    ) -> Outcome {
+        let mut params = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
+        params.meta = Some(RequestMetaObject(MetaObject(meta)));
+        let client = self.client.read().await;
+        match tokio::time::timeout(self.timeout, client.call_tool(params)).await {
+            Ok(Ok(result)) => Outcome::of_result(&result),
+            Ok(Err(error)) => Outcome::of_error(&self.name, error),
+            Err(_) => {
+                let limit = humantime::format_duration(self.timeout);
+                Outcome::error("timeout", format!("The tool did not answer in {limit}."))
+            }
+        }
+    }
+
+    /// Returns once a started server, and all that it started, has gone.
+    pub(super) async fn close(&self) {
+        self.client.write().await.close().await.ok();
+    }
+}
+
+async fn start(command: Command) -> Result<Client> {
+    let (process, stderr) = TokioChildProcess::builder(command).stderr(Stdio::piped()).spawn()?;
+    let relay = tokio::spawn(relay(stderr.context("it has no stderr")?));
+    let client = greet(process).await;
+    if client.is_err() {
+        tokio::time::timeout(LAST_WORDS, relay).await.ok();
+    }
+    client
+}
+
+/// Passes on what a server prints, with no power over the terminal.
+async fn relay(stderr: ChildStderr) {
+    let mut stderr = BufReader::new(stderr);
+    let mut line = Vec::new();
+    while let Ok(1..) = (&mut stderr).take(MAX_STDERR_LINE).read_until(b'\n', &mut line).await {
+        terminal::notice(String::from_utf8_lossy(&line));
+        line.clear();
+    }
+}
+
+async fn greet<E, A>(transport: impl IntoTransport<RoleClient, E, A>) -> Result<Client>
+where
+    E: std::error::Error + Send + Sync + 'static,
+{
+    let identity = Implementation::new(crate::NAME, crate::VERSION);
+    let lifecycle = ClientLifecycleMode::Auto {
+        preferred_versions: vec![ProtocolVersion::LATEST],
+        legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
+    };
+    let config = ClientConfig::new(ClientCapabilities::default(), identity);
+    let greeted =
+        tokio::time::timeout(START_LIMIT, config.serve_with_lifecycle(transport, lifecycle));
+    Ok(greeted.await.map_err(|_| anyhow!("it did not answer in {} s", START_LIMIT.as_secs()))??)
+}

@@ -1,0 +1,112 @@
+//! Playing a scenario: switch its fault on, ask the agent, and check what happened.
+
+mod catalog;
+mod stage;
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use reqwest::Url;
+use sre_copilot::cli::{QUESTIONS, on_interrupt};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+
+use crate::shop::Fault;
+use catalog::{Act, Name, Scenario};
+use stage::{Run, Stage};
+
+const OUTAGE_PACE: Duration = Duration::from_secs(5);
+/// If the runner is killed, a shop that outlives it mends itself this much later.
+const FAULT_GRACE: Duration = Duration::from_secs(120);
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[arg(value_enum)]
+    name: Name,
+    /// How long the outage lasts
+    #[arg(long, default_value = "3m", value_parser = humantime::parse_duration)]
+    duration: Duration,
+    /// The folder that holds the three on-call tools
+    #[arg(long, default_value = "tools", value_name = "DIR")]
+    tools: PathBuf,
+    /// Use a running `sre-copilot traffic --listen`, with the token in ASK_TOKEN
+    #[arg(long, requires = "shop", conflicts_with = "tools", value_name = "URL")]
+    agent: Option<Url>,
+    /// The shop that that agent's tools query
+    #[arg(long, requires = "agent", value_name = "URL")]
+    shop: Option<Url>,
+}
+
+pub async fn play(args: Args) -> Result<()> {
+    let scenario = args.name.scenario();
+    let interrupt = on_interrupt()?;
+    let stage = match args.agent.zip(args.shop) {
+        Some((agent, shop)) => Stage::running(agent, shop)?,
+        None => Stage::start(args.tools, scenario.fault).await?,
+    };
+    say(format_args!("{}\n", scenario.story))?;
+    let played = if args.name == Name::Outage {
+        stage.switch(scenario.fault, args.duration.saturating_add(FAULT_GRACE)).await?;
+        under_traffic(&stage, &scenario, args.duration, &interrupt).await
+    } else {
+        stage.switch(scenario.fault, FAULT_GRACE).await?;
+        act_by_act(&stage, &scenario, &interrupt).await
+    };
+    let mended = stage.switch(Fault::None, FAULT_GRACE).await;
+    played.and(mended)?;
+    say(format_args!("As expected: {}.", scenario.expected))
+}
+
+async fn act_by_act(
+    stage: &Stage,
+    scenario: &Scenario,
+    interrupt: &CancellationToken,
+) -> Result<()> {
+    for act in &scenario.acts {
+        say(format_args!("> {}\n", act.question))?;
+        let run = stage.ask(act.question, &act.options, true).await?;
+        say(format_args!("\n{}", run.report))?;
+        check(scenario, act, &run, interrupt)?;
+    }
+    Ok(())
+}
+
+/// Asks the questions of `sre-copilot traffic` until the time is up, then the scenario's own.
+async fn under_traffic(
+    stage: &Stage,
+    scenario: &Scenario,
+    duration: Duration,
+    interrupt: &CancellationToken,
+) -> Result<()> {
+    let act = &scenario.acts[0];
+    let started = Instant::now();
+    for question in QUESTIONS.iter().cycle().take_while(|_| started.elapsed() < duration) {
+        let run = stage.ask(question, &act.options, false).await?;
+        let failed = run.failures().count();
+        say(format_args!(
+            "{:>4} s  {failed} calls failed  {question}",
+            started.elapsed().as_secs()
+        ))?;
+        check(scenario, act, &run, interrupt)?;
+        let pause = OUTAGE_PACE.min(duration.saturating_sub(started.elapsed()));
+        interrupt.run_until_cancelled(tokio::time::sleep(pause)).await;
+        ensure!(!interrupt.is_cancelled(), "interrupted");
+    }
+    say("")?;
+    act_by_act(stage, scenario, interrupt).await
+}
+
+fn check(scenario: &Scenario, act: &Act, run: &Run, interrupt: &CancellationToken) -> Result<()> {
+    ensure!(!interrupt.is_cancelled(), "interrupted");
+    let report = &run.report;
+    let held = report.termination_reason == act.ending && (act.holds)(run);
+    ensure!(held, "expected {}, but got {}", scenario.expected, report.brief());
+    ensure!(run.is_one_tree(), "trace {} lacks some of its spans", report.trace_id);
+    Ok(())
+}
+
+fn say(line: impl std::fmt::Display) -> Result<()> {
+    Ok(writeln!(std::io::stdout(), "{line}")?)
+}

@@ -1,0 +1,164 @@
+//! Where a scenario is played: on processes started for it, or on a stack that is running.
+
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use belljar_telemetry::otlp::{Span, SpanKind};
+use belljar_telemetry::store::Stored;
+use reqwest::{Client, Url};
+use serde_json::{Value, json};
+use sre_copilot::options::RunOptions;
+use sre_copilot::report::{Report, Status};
+use sre_copilot::tap::Tap;
+use tokio::net::TcpListener;
+use tokio::process::Command;
+
+use super::catalog::TOOLS;
+use crate::shop::{self, Fault};
+
+const HOST_SERVICE: &str = "mcp-ops-tools";
+const REQUEST_LIMIT: Duration = Duration::from_secs(300);
+
+pub struct Stage {
+    client: Client,
+    shop: Url,
+    agent: Agent,
+}
+
+enum Agent {
+    Started { tools: PathBuf, tap: Box<Tap>, upstream_timeout: &'static str },
+    Running { url: Url, token: String },
+}
+
+pub struct Run {
+    pub report: Report,
+    /// What the processes exported. A running stack's go to its collector, so this is empty.
+    pub spans: Vec<Arc<Stored<Span>>>,
+}
+
+impl Stage {
+    pub async fn start(tools: PathBuf, fault: Fault) -> Result<Self> {
+        for tool in TOOLS {
+            let file = tools.join(format!("{tool}.wasm"));
+            ensure!(file.is_file(), "there is no {}; run `make tools`", file.display());
+        }
+        let listener = TcpListener::bind("127.0.0.1:0").await?;
+        let shop = format!("http://{}", listener.local_addr()?).parse()?;
+        tokio::spawn(shop::serve(listener, shop::Options::default()));
+        // Short only where the demo waits it out, three times.
+        let upstream_timeout = if fault == Fault::MetricsTimeout { "2s" } else { "20s" };
+        let tap = Box::new(Tap::start("belljar-demo").await?);
+        Self::new(shop, Agent::Started { tools, tap, upstream_timeout })
+    }
+
+    pub fn running(url: Url, shop: Url) -> Result<Self> {
+        let token = std::env::var("ASK_TOKEN").ok().context("set ASK_TOKEN to the agent's own")?;
+        Self::new(shop, Agent::Running { url, token })
+    }
+
+    fn new(shop: Url, agent: Agent) -> Result<Self> {
+        Ok(Self {
+            client: Client::builder().no_proxy().timeout(REQUEST_LIMIT).build()?,
+            shop,
+            agent,
+        })
+    }
+
+    pub async fn switch(&self, fault: Fault, limit: Duration) -> Result<()> {
+        let setting = json!({ "fault": fault, "seconds": limit.as_secs() });
+        let response = self.client.put(self.shop.join("fault")?).json(&setting).send().await;
+        response.and_then(|it| it.error_for_status()).context("cannot switch the shop's fault")?;
+        Ok(())
+    }
+
+    pub async fn ask(&self, question: &str, options: &RunOptions, show_steps: bool) -> Result<Run> {
+        match &self.agent {
+            Agent::Started { tools, tap, upstream_timeout } => {
+                let mut command = self.command(tools, options)?;
+                tap.divert(&mut command);
+                command.env("UPSTREAM_TIMEOUT", upstream_timeout);
+                command.args((!show_steps).then_some("--quiet")).arg(question);
+                let child =
+                    command.spawn().context("cannot start sre-copilot; run `make build`")?;
+                let output = child.wait_with_output().await?;
+                let mut report: Report = (serde_json::from_slice(&output.stdout).ok())
+                    .context("the agent made no run; its reason is above")?;
+                report.waterfall = Some(tap.waterfall(&report.trace_id));
+                let mut spans = tap.store().spans();
+                spans.retain(|span| hex::encode(&span.trace_id) == report.trace_id);
+                ensure!(!spans.is_empty(), "the agent exported no span");
+                Ok(Run { report, spans })
+            }
+            Agent::Running { url, token } => {
+                let body = json!({ "question": question, "options": options });
+                let request = self.client.post(url.join("ask")?).bearer_auth(token).json(&body);
+                let response = request.send().await.context("cannot reach the agent")?;
+                let status = response.status();
+                ensure!(
+                    status.is_success(),
+                    "the agent answered {status}: {}",
+                    response.text().await?
+                );
+                Ok(Run { report: response.json().await?, spans: Vec::new() })
+            }
+        }
+    }
+
+    /// Every option is a flag, so that nothing in `.env` can change the outcome or spend money.
+    fn command(&self, tools: &Path, options: &RunOptions) -> Result<Command> {
+        let mut command = Command::new(std::env::current_exe()?.with_file_name("sre-copilot"));
+        command.args([
+            "ask",
+            "--json",
+            "--mode=mock",
+            "--retries=1",
+            "--host-service",
+            HOST_SERVICE,
+        ]);
+        command.arg("--tools").arg(tools);
+        for (key, value) in json!(options).as_object().into_iter().flatten() {
+            command.arg(format!("--{}={}", key.replace('_', "-"), flag_value(value)));
+        }
+        // A manifest reads an empty variable as unset, and `.env` leaves it alone.
+        command.env("SHOP_URL", self.shop.origin().ascii_serialization()).env("RUNBOOKS_DIR", "");
+        command.stdin(Stdio::null()).stdout(Stdio::piped());
+        Ok(command)
+    }
+}
+
+fn flag_value(value: &Value) -> String {
+    match value {
+        Value::String(text) => text.clone(),
+        Value::Array(items) => items.iter().map(flag_value).collect::<Vec<_>>().join(","),
+        other => other.to_string(),
+    }
+}
+
+impl Run {
+    /// The tool of each failed call.
+    pub fn failures(&self) -> impl Iterator<Item = &str> {
+        let failed = self.report.tool_calls.iter().filter(|call| call.status == Status::Error);
+        failed.map(|call| call.tool.as_str())
+    }
+
+    /// Whether it took this many steps, and no call failed.
+    pub fn is_clean(&self, steps: u32) -> bool {
+        self.report.steps == steps && self.failures().next().is_none()
+    }
+
+    pub fn marked(&self, mark: &str) -> usize {
+        self.report.tool_calls.iter().filter(|call| call.mark.as_deref() == Some(mark)).count()
+    }
+
+    /// Whether the spans at hand have one root, and a SERVER span for each call that was sent.
+    pub fn is_one_tree(&self) -> bool {
+        let has = |id: &Vec<u8>| self.spans.iter().any(|span| span.span_id == *id);
+        let roots = self.spans.iter().filter(|span| !has(&span.parent_span_id)).count();
+        let served = self.spans.iter().filter(|span| span.kind() == SpanKind::Server).count();
+        let sent = self.report.tool_calls.iter().filter(|call| call.status != Status::Refused);
+        self.spans.is_empty() || (roots == 1 && served == sent.count())
+    }
+}
