@@ -1,6 +1,7 @@
 //! The smallest plain component: no SDK and no manifest.
 
 #![cfg(target_arch = "wasm32")]
+#![expect(unsafe_code, reason = "wit-bindgen generates it")]
 
 wit_bindgen::generate!({
     inline: "

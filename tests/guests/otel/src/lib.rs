@@ -1,6 +1,7 @@
 //! A plain component that calls the telemetry imports directly. `wit/world.wit` lists how.
 
 #![cfg(target_arch = "wasm32")]
+#![expect(unsafe_code, reason = "wit-bindgen generates it")]
 
 use std::time::UNIX_EPOCH;
 

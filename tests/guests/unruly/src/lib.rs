@@ -1,6 +1,7 @@
 //! A plain component that misbehaves on request. `wit/world.wit` lists how.
 
 #![cfg(target_arch = "wasm32")]
+#![expect(unsafe_code, reason = "wit-bindgen generates it")]
 
 mod files;
 mod network;
