@@ -12,7 +12,7 @@ use url::{Host, Url};
 use crate::config::{Rate, Secret, Size, Text, Timeout};
 
 /// Shorter tokens can be guessed.
-pub const MIN_TOKEN_LENGTH: usize = 16;
+const MIN_TOKEN_LENGTH: usize = 16;
 
 /// Sets a token's subject apart from a named caller, in telemetry and as the owner of state.
 pub const SUBJECT_PREFIX: &str = "oauth:";

@@ -1,0 +1,117 @@
+//! Reading the TOML files that operators write: manifests and settings.
+
+mod expand;
+mod stamp;
+mod values;
+
+use std::path::Path;
+
+use anyhow::{Context, Result, anyhow, ensure};
+use serde::de::DeserializeOwned;
+
+pub use expand::Sources;
+pub use stamp::{Stamp, Watched};
+pub use values::{Folder, Rate, Secret, Size, Text, Timeout};
+
+const MAX_FILE_BYTES: u64 = 1 << 20;
+
+/// A file's meaning, and what else it rests on. A file that failed has sources too.
+pub struct Loaded<T> {
+    pub value: Result<T>,
+    pub sources: Sources,
+    pub watched: Watched,
+}
+
+/// Parses `path`, expanding `${…}`. No file means the default.
+pub fn load<T: DeserializeOwned + Default>(path: &Path) -> Loaded<T> {
+    let (value, sources) = expand::beside(path, || match path.symlink_metadata() {
+        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(T::default()),
+        _ => read_text(path).and_then(|text| parse(path, &text)),
+    });
+    let others = sources.secret_files.iter().chain(&sources.folders).cloned();
+    let watched = Watched::new(others.chain([path.to_owned()]));
+    Loaded { value, sources, watched }
+}
+
+/// The text of a small file.
+pub fn read_text(path: &Path) -> Result<String> {
+    let read = || {
+        let metadata = path.metadata()?;
+        ensure!(metadata.is_file(), "it is not a file");
+        ensure!(metadata.len() <= MAX_FILE_BYTES, "it is over the limit of 1 MiB");
+        String::from_utf8(std::fs::read(path)?).map_err(|_| anyhow!("save it as UTF-8"))
+    };
+    read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// The error gives the line's number, never its text, which may hold a secret.
+fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
+    toml::from_str(text).map_err(|error| {
+        let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
+        let line = before.matches('\n').count() + 1;
+        let key = text.lines().nth(line - 1).and_then(leading_key);
+        let key = key.map(|key| format!(" (`{key}`)")).unwrap_or_default();
+        anyhow!("{}:{line}: line {line}{key}: {}", path.display(), explain(error.message()))
+    })
+}
+
+fn leading_key(line: &str) -> Option<&str> {
+    let key = line.split_once('=')?.0.trim();
+    key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c)).then_some(key)
+}
+
+fn explain(message: &str) -> String {
+    if message.starts_with("invalid type: string")
+        && let Some((_, expected)) = message.rsplit_once(", expected ")
+    {
+        return format!("found a string, expected {expected}");
+    }
+    let message = message.replace("unknown field", "unknown key");
+    let mut quoted = message.split('`').skip(1).step_by(2);
+    let typed = quoted.next().filter(|_| message.starts_with("unknown "));
+    match typed.and_then(|typed| closest(typed, quoted)) {
+        Some(meant) => format!("{message}; did you mean `{meant}`?"),
+        None => message.clone(),
+    }
+}
+
+/// The candidate that `typed` is probably a slip for.
+pub fn closest<'a>(typed: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let typed: String = typed.chars().take(128).collect::<String>().to_lowercase();
+    let scored = candidates.map(|it| (strsim::jaro_winkler(&typed, it), it));
+    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, it)| it)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    #[derive(Debug, Default, serde::Deserialize)]
+    #[serde(default, deny_unknown_fields)]
+    struct Sample {
+        timeout: Option<Timeout>,
+        memory: Option<Size>,
+        headers: BTreeMap<String, Secret>,
+    }
+
+    fn sample(text: &str) -> Result<Sample> {
+        parse(Path::new("a.toml"), text)
+    }
+
+    #[test]
+    fn a_windows_file_with_spaced_units_is_read() {
+        let read = sample("\u{feff}timeout = \"30 s\"\r\nmemory = \"256 mib\"\r\n").unwrap();
+        assert_eq!((read.timeout.unwrap().0.as_secs(), read.memory.unwrap().0), (30, 256 << 20));
+        assert!(read.headers.is_empty());
+    }
+
+    #[test]
+    fn errors_name_the_line_and_the_key_meant_but_no_value() {
+        let error = sample("\ntimout = \"1s\"").unwrap_err().to_string();
+        assert!(error.contains("a.toml:2") && error.contains("mean `timeout`"), "{error}");
+        let error = sample("headers = \"Bearer hunter2\"").unwrap_err().to_string();
+        assert!(error.contains("headers") && !error.contains("hunter2"), "{error}");
+    }
+}

@@ -1,0 +1,57 @@
+//! Telling that a file changed by looking at it, which works where no events arrive.
+
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Two writes this close together can leave the same timestamps.
+const CLOCK_GRAIN: Duration = Duration::from_millis(20);
+
+/// The identity and version of what a path leads to, through any links.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp {
+    identity: (u64, u64),
+    /// None for a folder, whose contents are not ours to follow.
+    version: Option<Version>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Version {
+    size: u64,
+    changed: (i64, i64),
+    modified: (i64, i64),
+    /// Makes a file that was just written look changed once more, later.
+    young: bool,
+}
+
+impl Stamp {
+    pub fn of(path: &Path) -> Option<Self> {
+        let it = path.metadata().ok()?;
+        let age = it.modified().ok().and_then(|time| time.elapsed().ok());
+        let version = it.is_file().then(|| Version {
+            size: it.len(),
+            changed: (it.ctime(), it.ctime_nsec()),
+            modified: (it.mtime(), it.mtime_nsec()),
+            young: age.is_some_and(|age| age < CLOCK_GRAIN),
+        });
+        Some(Self { identity: (it.dev(), it.ino()), version })
+    }
+
+    pub fn is_file(&self) -> bool {
+        self.version.is_some()
+    }
+}
+
+/// Some paths, as they were when read.
+#[derive(Debug, Default)]
+pub struct Watched(Vec<(Option<Stamp>, PathBuf)>);
+
+impl Watched {
+    pub fn new(paths: impl IntoIterator<Item = PathBuf>) -> Self {
+        Self(paths.into_iter().map(|path| (Stamp::of(&path), path)).collect())
+    }
+
+    pub fn changed(&self) -> bool {
+        self.0.iter().any(|(stamp, path)| Stamp::of(path) != *stamp)
+    }
+}

@@ -1,0 +1,192 @@
+//! The kinds of string that manifests and settings hold. Each expands `${…}`.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use bytesize::ByteSize;
+use serde::de::{self, Deserialize, Deserializer};
+
+use super::expand::reading;
+
+const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// Reads each type from a TOML string with its `parse`, and describes it to editors.
+macro_rules! from_string {
+    ($($type:ident: $expected:literal;)*) => {$(
+        impl<'de> Deserialize<'de> for $type {
+            fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+                let written = String::deserialize(deserializer)
+                    .map_err(|_| de::Error::custom(concat!("expected ", $expected)))?;
+                Self::parse(&written).map_err(|error| de::Error::custom(format!("{error:#}")))
+            }
+        }
+
+        impl schemars::JsonSchema for $type {
+            fn schema_name() -> Cow<'static, str> {
+                stringify!($type).into()
+            }
+
+            fn json_schema(_: &mut schemars::SchemaGenerator) -> schemars::Schema {
+                schemars::json_schema!({"type": "string", "description": $expected})
+            }
+        }
+    )*};
+}
+
+from_string! {
+    Text: "text in quotes";
+    Secret: "text in quotes, such as \"${TOKEN}\" or \"${file:PATH}\"";
+    Folder: "a folder's path in quotes";
+    Size: "a size in quotes, with a unit, such as \"256MiB\"";
+    Timeout: "a time in quotes, with a unit, such as \"30s\"";
+    Rate: "a rate in quotes, such as \"100/s\"";
+}
+
+/// Displays as it was written, since what it expands to may be secret.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Text {
+    written: String,
+    value: String,
+}
+
+impl Text {
+    pub fn parse(written: &str) -> Result<Self> {
+        Ok(Self { value: reading(|it| it.expand(written, false))?, written: written.into() })
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.value
+    }
+}
+
+impl fmt::Display for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.written.fmt(f)
+    }
+}
+
+impl fmt::Debug for Text {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.written.fmt(f)
+    }
+}
+
+/// Never printed, and redacted from telemetry.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Secret(Arc<str>);
+
+impl Secret {
+    fn parse(written: &str) -> Result<Self> {
+        reading(|it| {
+            let value = it.expand(written, true)?;
+            // The token of `Bearer TOKEN` is as secret alone.
+            let token = value.split_once(' ').map(|(_, token)| token.to_owned());
+            it.sources.secrets.extend(token.into_iter().chain([value.clone()]));
+            Ok(Self(value.into()))
+        })
+    }
+
+    pub fn expose(&self) -> Arc<str> {
+        self.0.clone()
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("[secret]")
+    }
+}
+
+/// A folder that exists. A relative path starts at the file that names it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Folder {
+    pub written: Text,
+    /// Before links are followed.
+    pub named: PathBuf,
+    pub real: PathBuf,
+}
+
+impl Folder {
+    fn parse(written: &str) -> Result<Self> {
+        let written = Text::parse(written)?;
+        ensure!(!written.as_str().is_empty(), "the path `{written}` is empty");
+        let named = reading(|it| it.path(written.as_str()));
+        reading(|it| it.sources.folders.push(named.clone()));
+        let real = named.canonicalize().with_context(|| format!("cannot open `{written}`"))?;
+        ensure!(real.is_dir(), "`{written}` is not a folder");
+        Ok(Self { written, named, real })
+    }
+}
+
+/// Bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Size(pub u64);
+
+impl Size {
+    fn parse(written: &str) -> Result<Self> {
+        let text = Text::parse(written)?;
+        let size = text.as_str().trim();
+        let parsed = size.parse::<ByteSize>().ok().filter(|_| size.ends_with(char::is_alphabetic));
+        let bytes = parsed.map(|size| size.as_u64()).filter(|bytes| *bytes > 0);
+        bytes.map(Self).with_context(|| {
+            format!("`{text}` is not a size above zero with a unit, such as \"256MiB\"")
+        })
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&ByteSize(self.0).to_string().replace(".0 ", " "))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Timeout(pub Duration);
+
+impl Timeout {
+    fn parse(written: &str) -> Result<Self> {
+        let text = Text::parse(written)?;
+        duration(text.as_str()).map(Self).with_context(|| {
+            format!("`{text}` is not a time from 1ms to 24h with a unit, such as \"30s\"")
+        })
+    }
+}
+
+impl fmt::Display for Timeout {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        humantime::format_duration(self.0).fmt(f)
+    }
+}
+
+fn duration(text: &str) -> Option<Duration> {
+    let range = Duration::from_millis(1)..=MAX_TIMEOUT;
+    humantime::parse_duration(text.trim()).ok().filter(|duration| range.contains(duration))
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rate {
+    pub calls: u32,
+    pub per: Duration,
+}
+
+impl Rate {
+    fn parse(written: &str) -> Result<Self> {
+        let text = Text::parse(written)?;
+        let rate = text.as_str().split_once('/').and_then(|(calls, per)| {
+            let calls = calls.trim().parse().ok().filter(|calls| *calls > 0)?;
+            let one = if per.contains(|c: char| c.is_ascii_digit()) { "" } else { "1" };
+            Some(Self { calls, per: duration(&format!("{one}{}", per.trim()))? })
+        });
+        rate.with_context(|| format!("`{text}` is not a rate such as \"100/s\" or \"5/10m\""))
+    }
+}
+
+impl fmt::Display for Rate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} per {}", self.calls, Timeout(self.per))
+    }
+}

@@ -1,0 +1,102 @@
+//! `wasi:http`: a tool's only way onto the network.
+
+mod address;
+mod exchange;
+mod rule;
+mod transport;
+
+use std::sync::Arc;
+
+use http::{Method, Request, Response};
+use url::Url;
+use wasmtime::component::Linker;
+use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
+
+use self::exchange::Exchange;
+pub use self::rule::HttpRule;
+use super::call::CallSlot;
+use super::{Call, Grants, State};
+use crate::recorder::{Capability, Limit};
+
+const MAX_REQUESTS: usize = 1000;
+
+type Pending<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
+
+pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
+    wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)
+}
+
+pub(super) struct Outbound {
+    pub grants: Arc<Grants>,
+    pub call: CallSlot,
+}
+
+impl Outbound {
+    fn admit(&self, call: &mut Call, request: &mut Request<WasiBody>) -> Result<Exchange, Error> {
+        let method = request.method().clone();
+        // What is checked is what is sent: this normalised URL.
+        let url = Url::parse(&request.uri().to_string()).ok();
+        let url = url.filter(|url| url.username().is_empty() && url.password().is_none());
+        let url = url.ok_or(Error::HttpRequestUriInvalid)?;
+        let Some(rule) = HttpRule::find(&self.grants.http, &method, &url) else {
+            call.deny(Capability::Http, &describe(&method, &url), &grant(&method, &url));
+            return Err(Error::HttpRequestDenied);
+        };
+        if !rule.private && address::is_plainly_private(&url) {
+            refuse_address(call, &method, &url);
+            return Err(Error::DestinationIpProhibited);
+        }
+        call.http_requests += 1;
+        if call.http_requests > MAX_REQUESTS {
+            call.incidents.hit(Limit::Http);
+            return Err(Error::ConnectionLimitReached);
+        }
+        Ok(Exchange::begin(&self.call, call, rule, method, url, request.headers_mut()))
+    }
+}
+
+impl WasiHttpHooks for Outbound {
+    /// The client derives Host, and the TLS name, from the checked URL.
+    fn set_host_header(&mut self) -> bool {
+        false
+    }
+
+    fn send_request(
+        &mut self,
+        mut request: Request<WasiBody>,
+        options: Option<RequestOptions>,
+        _: Pending<()>,
+    ) -> Pending<(Response<WasiBody>, Pending<()>)> {
+        let admitted = self.call.with(|call| self.admit(call, &mut request));
+        Box::new(async move {
+            let exchange = admitted.unwrap_or(Err(Error::HttpRequestDenied))?;
+            let (parts, body) = request.into_parts();
+            let response = exchange.send(parts.headers, body, options.unwrap_or_default()).await?;
+            Ok((response, Box::new(std::future::ready(Ok(()))) as Pending<()>))
+        })
+    }
+}
+
+fn refuse_address(call: &mut Call, method: &Method, url: &Url) {
+    let what = format!("{}, which is not a public address", describe(method, url));
+    call.deny(Capability::Http, &what, &format!("{}\nprivate = true", grant(method, url)));
+}
+
+/// Without the query, where keys are often put.
+fn without_query(url: &Url) -> &str {
+    &url[..url::Position::AfterPath]
+}
+
+fn describe(method: &Method, url: &Url) -> String {
+    format!("{method} {}", without_query(url))
+}
+
+fn grant(method: &Method, url: &Url) -> String {
+    // The tool chose this text, and the operator may paste it: no part of it may expand.
+    let allow = toml::Value::from(without_query(url).replace("${", "$${"));
+    match *method {
+        Method::TRACE | Method::CONNECT => format!("# Nothing grants {method}."),
+        Method::GET | Method::HEAD => format!("[[http]]\nallow = {allow}"),
+        _ => format!("[[http]]\nallow = {allow}\nmethods = [\"{method}\"]"),
+    }
+}

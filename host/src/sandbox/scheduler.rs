@@ -1,0 +1,141 @@
+//! Which thread runs a call.
+//!
+//! A hand-off between threads costs more than a short call, so a call starts on the thread that
+//! read its request. One that proves heavy moves to the workers, where it delays no transport.
+
+use std::future::poll_fn;
+use std::pin::Pin;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
+use std::sync::{Arc, LazyLock};
+use std::task::{Context, Poll};
+use std::thread::{self, Thread};
+use std::time::{Duration, Instant};
+
+use tokio::runtime::{Builder, Runtime};
+use tokio::sync::Semaphore;
+
+use super::engine;
+
+/// How long a tool runs before it must yield.
+const TICK: Duration = Duration::from_millis(2);
+const IDLE_TICKS: u32 = 10;
+/// Past this much computing, another core is worth the hand-off.
+const HEAVY: Duration = Duration::from_micros(300);
+/// One slow call proves little: the first is cold, and any may be preempted.
+const HEAVY_STREAK: usize = 2;
+
+pub fn workers() -> &'static Runtime {
+    static WORKERS: LazyLock<Runtime> = LazyLock::new(|| {
+        let mut builder = Builder::new_multi_thread();
+        builder.thread_name("worker").event_interval(4).enable_all();
+        builder.build().expect("threads can be started")
+    });
+    &WORKERS
+}
+
+/// How one component uses the processor.
+pub(super) struct Pace {
+    heavy_calls: AtomicUsize,
+    turns: Semaphore,
+}
+
+impl Pace {
+    pub fn new() -> Arc<Self> {
+        let turns = Semaphore::new(workers().metrics().num_workers());
+        Arc::new(Self { heavy_calls: AtomicUsize::new(0), turns })
+    }
+
+    /// Lets others run. Only a core's worth of one component's calls stand in the run queue, so
+    /// sixty spinning calls take no more from a neighbour than two do.
+    pub async fn give_way(self: Arc<Self>) {
+        let _turn = self.turns.acquire().await;
+        tokio::task::yield_now().await;
+    }
+
+    pub async fn run<T: Send + 'static>(
+        &self,
+        call: impl Future<Output = T> + Send + 'static,
+        large: bool,
+    ) -> T {
+        let mut timed = Timed { call: Box::pin(call), busy: Duration::ZERO };
+        let streak = self.heavy_calls.load(Relaxed);
+        let mut output = None;
+        if !large && streak < HEAVY_STREAK {
+            let here = poll_fn(|context| match timed.poll(context) {
+                Poll::Pending if timed.busy > HEAVY => Poll::Ready(None),
+                poll => poll.map(Some),
+            });
+            output = here.await;
+        }
+        let (output, busy) = match output {
+            Some(output) => (output, timed.busy),
+            None => {
+                self.heavy_calls.store(streak.saturating_add(usize::from(!large)), Relaxed);
+                let moved =
+                    async move { (poll_fn(|context| timed.poll(context)).await, timed.busy) };
+                let joined = workers().spawn(moved).await;
+                joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
+            }
+        };
+        if !large {
+            self.heavy_calls
+                .store(if busy > HEAVY { HEAVY_STREAK.min(streak + 1) } else { 0 }, Relaxed);
+        }
+        output
+    }
+}
+
+struct Timed<F> {
+    call: Pin<Box<F>>,
+    busy: Duration,
+}
+
+impl<F: Future> Timed<F> {
+    fn poll(&mut self, context: &mut Context<'_>) -> Poll<F::Output> {
+        let (_ticking, started) = (Ticking::start(), Instant::now());
+        let poll = self.call.as_mut().poll(context);
+        self.busy += started.elapsed();
+        poll
+    }
+}
+
+static RUNNING: AtomicUsize = AtomicUsize::new(0);
+static PARKED: AtomicBool = AtomicBool::new(false);
+static TICKER: LazyLock<Thread> = LazyLock::new(|| {
+    let ticker = thread::Builder::new().name("epoch".into()).spawn(tick);
+    ticker.expect("threads can be started").thread().clone()
+});
+
+/// Keeps the epoch advancing. With none of these about, the ticker sleeps.
+struct Ticking;
+
+impl Ticking {
+    fn start() -> Self {
+        RUNNING.fetch_add(1, SeqCst);
+        let ticker = &*TICKER;
+        if PARKED.load(SeqCst) {
+            ticker.unpark();
+        }
+        Self
+    }
+}
+
+impl Drop for Ticking {
+    fn drop(&mut self) {
+        RUNNING.fetch_sub(1, SeqCst);
+    }
+}
+
+fn tick() {
+    loop {
+        for _ in 0..IDLE_TICKS {
+            thread::sleep(TICK);
+            engine::shared().increment_epoch();
+        }
+        PARKED.store(true, SeqCst);
+        if RUNNING.load(SeqCst) == 0 {
+            thread::park();
+        }
+        PARKED.store(false, SeqCst);
+    }
+}
