@@ -1,0 +1,72 @@
+//! Giving each name to one component.
+
+use std::collections::{BTreeMap, HashMap};
+use std::sync::Arc;
+
+use super::entry::Entry;
+use super::offer::{Listed, Offer};
+
+/// By name or URI, in the order in which lists are sent.
+pub type Directory<T> = BTreeMap<String, Arc<T>>;
+
+/// Which stem has had each name. A clash never moves a name, even while its owner is out of service.
+#[derive(Default)]
+pub(super) struct Owners(HashMap<String, String>);
+
+/// An error for each stem that lost a name.
+pub(super) type Clashes = HashMap<String, String>;
+
+impl Owners {
+    /// A name that several want and none has had is withheld from all.
+    pub fn assign<L, D>(
+        &self,
+        entries: &BTreeMap<String, Entry>,
+        serving: &[&Offer],
+        items: fn(&Offer) -> &[Arc<Listed<L, D>>],
+        clashes: &mut Clashes,
+    ) -> Directory<Listed<L, D>> {
+        let mut wanted = BTreeMap::<&str, Vec<&Arc<Listed<L, D>>>>::new();
+        for item in serving.iter().flat_map(|offer| items(offer)) {
+            wanted.entry(&item.key).or_default().push(item);
+        }
+        let mut directory = Directory::new();
+        for (key, rivals) in wanted {
+            let stems = || rivals.iter().map(|item| &item.component.stem);
+            let owner = self.0.get(key).filter(|owner| {
+                let resting = || !serving.iter().any(|offer| offer.component.stem == **owner);
+                stems().any(|stem| stem == *owner) || entries.contains_key(*owner) && resting()
+            });
+            let winner =
+                owner.or(stems().next().filter(|first| stems().all(|stem| stem == *first)));
+            if let Some(item) = rivals.iter().find(|item| Some(&item.component.stem) == winner) {
+                directory.insert(key.into(), Arc::clone(item));
+            }
+            for loser in stems().filter(|stem| Some(*stem) != winner) {
+                let rival = winner.or(stems().find(|stem| *stem != loser)).unwrap_or(loser);
+                clashes.entry(loser.clone()).or_insert_with(|| {
+                    format!(
+                        "`{key}` is withheld, since both {} and {} offer it; set `prefix` in one \
+                         of their manifests",
+                        entries[loser].file(),
+                        entries[rival].file()
+                    )
+                });
+            }
+        }
+        directory
+    }
+
+    pub fn record<L, D>(
+        &mut self,
+        directory: &Directory<Listed<L, D>>,
+        entries: &BTreeMap<String, Entry>,
+        serving: &[&Offer],
+    ) {
+        let resting = |stem: &String| {
+            entries.contains_key(stem) && !serving.iter().any(|it| it.component.stem == *stem)
+        };
+        self.0.retain(|key, stem| !directory.contains_key(key) && resting(stem));
+        self.0
+            .extend(directory.iter().map(|(key, item)| (key.clone(), item.component.stem.clone())));
+    }
+}

@@ -1,0 +1,184 @@
+//! From the folder's entries to a snapshot, and telling the operator what changed.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use belljar_telemetry::redact::Redactor;
+use belljar_telemetry::terminal::notice;
+
+use super::directory::{Clashes, Directory, Owners};
+use super::entry::Entry;
+use super::guard::Guard;
+use super::offer::{Listed, Offer};
+use super::snapshot::{Phase, Snapshot, Status};
+use crate::config::Size;
+use crate::guest::incompatibility;
+use crate::settings::Settings;
+
+#[derive(Default)]
+pub(super) struct Publisher {
+    /// Of tools, prompts, resources and templates.
+    owners: [Owners; 4],
+}
+
+struct Assignment<'a> {
+    entries: &'a BTreeMap<String, Entry>,
+    serving: Vec<&'a Offer>,
+    ready: bool,
+    clashes: Clashes,
+    /// The stems that got a name.
+    named: HashSet<String>,
+}
+
+impl Assignment<'_> {
+    fn directory<L, D>(
+        &mut self,
+        owners: &mut Owners,
+        items: fn(&Offer) -> &[Arc<Listed<L, D>>],
+    ) -> Directory<Listed<L, D>> {
+        let directory = owners.assign(self.entries, &self.serving, items, &mut self.clashes);
+        // At start-up, loading first wins nothing.
+        if self.ready {
+            owners.record(&directory, self.entries, &self.serving);
+        }
+        if !self.clashes.is_empty() {
+            self.named.extend(directory.values().map(|item| item.component.stem.clone()));
+        }
+        directory
+    }
+}
+
+impl Publisher {
+    pub fn snapshot(
+        &mut self,
+        entries: &BTreeMap<String, Entry>,
+        settings: &Arc<Settings>,
+        guard: &Guard,
+        ready: bool,
+    ) -> Snapshot {
+        let manifests =
+            || entries.values().filter_map(|entry| Some((entry, entry.manifest.as_ref().ok()?)));
+        let mounts: Vec<_> = manifests().flat_map(|(_, manifest)| &manifest.mount).collect();
+        // A mount that is refused by itself must not get the mounts inside it refused.
+        let allowed: Vec<_> =
+            mounts.into_iter().filter(|it| guard.check(it, &[]).is_ok()).collect();
+        let refused: BTreeMap<_, _> = manifests()
+            .filter_map(|(entry, manifest)| {
+                let error = manifest.mount.iter().find_map(|it| guard.check(it, &allowed).err())?;
+                Some((&entry.stem, error))
+            })
+            .collect();
+        let serving = entries.values().filter(|entry| !refused.contains_key(&entry.stem));
+        let mut names = Assignment {
+            entries,
+            serving: serving.filter_map(Entry::offered).collect(),
+            ready,
+            clashes: Clashes::new(),
+            named: HashSet::new(),
+        };
+        let [tools, prompts, resources, templates] = &mut self.owners;
+        let tools = names.directory(tools, |offer| &offer.tools);
+        let prompts = names.directory(prompts, |offer| &offer.prompts);
+        let resources = names.directory(resources, |offer| &offer.resources);
+        let templates = names.directory(templates, |offer| &offer.templates);
+
+        let secrets =
+            entries.values().flat_map(|it| &it.sources.secrets).chain(&settings.sources.secrets);
+        let redactor = Arc::new(Redactor::new(secrets.cloned()));
+        let statuses = entries.values().map(|entry| {
+            let (refusal, clash) = (refused.get(&entry.stem), names.clashes.get(&entry.stem));
+            let serving = refusal.is_none()
+                && entry.offered().is_some()
+                && (clash.is_none() || names.named.contains(&entry.stem));
+            let error = refusal.cloned().or(entry.error()).or(clash.cloned());
+            status(entry, serving, error.map(|error| redactor.hide_secrets(&error).into()))
+        });
+        Snapshot {
+            components: statuses.collect(),
+            tools,
+            prompts,
+            resources,
+            templates,
+            settings: settings.clone(),
+            redactor,
+            ready,
+            loading: entries.values().filter(|entry| entry.loading).map(Entry::claim).collect(),
+        }
+    }
+}
+
+fn status(entry: &Entry, serving: bool, error: Option<String>) -> Status {
+    let (manifest, offer) = (entry.manifest.as_ref().ok(), entry.offered());
+    let skipped = offer.iter().flat_map(|offer| &offer.skipped);
+    let mut warnings: Vec<_> =
+        skipped.map(|it| format!("`{}` is skipped: {}", it.name, it.reason)).collect();
+    let limits = offer.map(|offer| offer.component.jar.limits);
+    let share = Size(entry.account.share());
+    if let Some(memory) = limits.map(|limits| limits.memory).filter(|memory| memory.0 > share.0) {
+        warnings.push(format!(
+            "it gets {share}, half of total_memory, not its memory limit of {memory}"
+        ));
+    }
+    let service = manifest.and_then(|manifest| manifest.service_name.as_ref());
+    Status {
+        stem: entry.stem.clone(),
+        file: entry.file(),
+        service: service.map_or(entry.stem.clone(), ToString::to_string),
+        digest: offer.map(|offer| offer.component.guest.digest.clone()),
+        state: match (serving, entry.loading) {
+            (true, _) => Phase::Serving,
+            (false, true) => Phase::Loading,
+            (false, false) => Phase::Failed,
+        },
+        error,
+        warnings,
+        grants: manifest.map(|manifest| manifest.describe_grants()).unwrap_or_default(),
+        limits: limits.map(|limits| limits.to_string()),
+        tools: Vec::new(),
+    }
+}
+
+/// Says on stderr what is new since `before`.
+pub(super) fn announce(before: &Snapshot, now: &Snapshot) {
+    let earlier: BTreeMap<_, _> = before.components.iter().map(|it| (&it.stem, it)).collect();
+    for status in &now.components {
+        let (file, old) = (&status.file, earlier.get(&status.stem));
+        if let Some(error) = &status.error
+            && old.is_none_or(|old| old.error != status.error)
+        {
+            notice(format!("error: {file}: {error}"));
+        }
+        if old.is_none_or(|old| old.warnings != status.warnings) {
+            status
+                .warnings
+                .iter()
+                .for_each(|warning| notice(format!("warning: {file}: {warning}")));
+        }
+        let is_new = old.is_none_or(|old| {
+            old.state != Phase::Serving
+                || old.digest != status.digest
+                || old.grants != status.grants
+        });
+        if before.ready && status.state == Phase::Serving && is_new {
+            notice(format!("loaded {file}"));
+        }
+    }
+    for (name, tool) in &now.tools {
+        if let Some(old) = before.tools.get(name).filter(|old| !Arc::ptr_eq(old, tool))
+            && let Some(why) =
+                incompatibility(&old.listing.input_schema, &tool.listing.input_schema)
+        {
+            notice(format!(
+                "warning: the schema of `{name}` changed incompatibly: {why}; clients that keep \
+                 the old one must list the tools again"
+            ));
+        }
+    }
+    if now.ready && !before.ready {
+        notice(format!(
+            "serving {} tool(s) from {} file(s)",
+            now.tools.len(),
+            now.components.len()
+        ));
+    }
+}

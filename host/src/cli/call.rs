@@ -1,0 +1,105 @@
+//! `belljar call`
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use belljar_telemetry::store::Store;
+use belljar_telemetry::terminal::{inert_lines, notice};
+use belljar_telemetry::waterfall::{self, Detail};
+use rmcp::model::{CallToolResult, ContentBlock};
+use serde_json::{Map, Value};
+
+use super::progress::while_working;
+use super::stop_signal;
+use crate::install::terminal::print;
+use crate::invoke::{Host, Start};
+
+/// Call one tool, with the same grants and limits as a client would; exit 1 if it fails
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  belljar call echo '{\"text\": \"hello\"}'
+  belljar call search_runbooks '{\"query\": \"disk full\"}' --trace
+  belljar call echo - < arguments.json")]
+pub struct Args {
+    /// A name that `belljar list` shows
+    tool: String,
+    /// A JSON object; - reads it from stdin
+    #[arg(value_name = "JSON", default_value = "{}")]
+    arguments: String,
+    /// The folder of components
+    #[arg(long, default_value = "tools")]
+    dir: PathBuf,
+    /// Host-wide settings [default: DIR/belljar.toml]
+    #[arg(long, value_name = "FILE")]
+    settings: Option<PathBuf>,
+    /// Draw the call's spans, events and logs
+    #[arg(long)]
+    trace: bool,
+    /// Print the whole MCP result as JSON; a trace then goes to stderr
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let Args { tool, arguments, dir, settings, trace, json } = args;
+    let arguments = parse(arguments)?;
+    let store = trace.then(|| Arc::new(Store::default()));
+    let start =
+        Start { dir, settings, only: Some(tool.clone()), store: store.clone(), ..Start::default() };
+    let host = Host::start(start)?;
+    let snapshot = while_working("Compiling", host.catalog().ready()).await;
+    if !snapshot.tools.contains_key(&tool) {
+        for status in snapshot.report().components {
+            status.error.inspect(|error| notice(format!("error: {}: {error}", status.file)));
+        }
+    }
+    let called = host.call_as_operator(&tool, arguments, stop_signal()).await;
+    host.shutdown().await;
+    let finished =
+        called.map_err(|error| anyhow::anyhow!("{error}\n`belljar list` shows the tools"))?;
+
+    let result = &finished.result;
+    print(&if json { serde_json::to_string_pretty(result)? + "\n" } else { text(result) })?;
+    if let Some(store) = store {
+        let drawn = waterfall::draw(&store, &finished.trace_id, Detail::EventsAndLogs);
+        if json { notice(drawn) } else { print(&format!("\n{drawn}"))? }
+    }
+    if result.is_error != Some(true) {
+        return Ok(ExitCode::SUCCESS);
+    }
+    match finished.mounts.as_slice() {
+        [] => notice("note: this tool has no mounts, so it sees no files"),
+        mounts => notice(format!("note: this tool sees only these files:\n{}", mounts.join("\n"))),
+    }
+    Ok(ExitCode::FAILURE)
+}
+
+fn parse(given: String) -> Result<Map<String, Value>> {
+    let text = match given.as_str() {
+        "-" => std::io::read_to_string(std::io::stdin())
+            .context("cannot read the arguments as UTF-8")?,
+        _ => given,
+    };
+    let parsed = serde_json::from_str(text.trim_start_matches('\u{feff}'));
+    match parsed.context("the arguments are not JSON; write them like '{\"text\": \"hello\"}'")? {
+        Value::Object(arguments) => Ok(arguments),
+        Value::Null => Ok(Map::new()),
+        _ => bail!("the arguments must be a JSON object, like '{{\"text\": \"hello\"}}'"),
+    }
+}
+
+fn text(result: &CallToolResult) -> String {
+    let lines = result.content.iter().map(|block| {
+        let text = match block {
+            ContentBlock::Text(block) => block.text.clone(),
+            ContentBlock::Image(image) => format!("[{}; --json has its data]", image.mime_type),
+            ContentBlock::Audio(audio) => format!("[{}; --json has its data]", audio.mime_type),
+            other => serde_json::to_string(other).unwrap_or_default(),
+        };
+        format!("{}\n", inert_lines(text.strip_suffix('\n').unwrap_or(&text)))
+    });
+    lines.collect()
+}

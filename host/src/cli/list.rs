@@ -1,0 +1,76 @@
+//! `belljar list`
+
+use std::fmt;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use belljar_telemetry::redact::clip;
+use belljar_telemetry::terminal::inert;
+use serde::Serialize;
+
+use super::Folder;
+use super::progress::while_working;
+use crate::catalog::{Phase, Report, Status};
+use crate::install::terminal::report;
+use crate::invoke::{Host, Start};
+
+const SUMMARY_CHARS: usize = 100;
+
+/// Show a folder's tools, grants and load errors; exit 1 if a component failed
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  belljar list
+  belljar list ~/tools --json")]
+pub struct Args {
+    #[command(flatten)]
+    folder: Folder,
+    /// Print JSON, with each tool's schemas
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(args: Args) -> Result<ExitCode> {
+    let Folder { dir, settings } = args.folder;
+    let host = Host::start(Start { dir, settings, ..Start::default() })?;
+    let listing = Listing(while_working("Compiling", host.catalog().ready()).await.report());
+    report(&listing, args.json)?;
+    let failed = listing.0.components.iter().any(|status| status.error.is_some());
+    Ok(if failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+#[derive(Serialize)]
+struct Listing(Report);
+
+impl fmt::Display for Listing {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.0.components.is_empty() {
+            return writeln!(
+                f,
+                "No components. Copy a .wasm here, or see `belljar add` and `belljar sync`."
+            );
+        }
+        self.0.components.iter().try_for_each(|status| describe(f, status))
+    }
+}
+
+fn describe(f: &mut fmt::Formatter<'_>, status: &Status) -> fmt::Result {
+    let state = if status.state == Phase::Serving { "" } else { " (not serving)" };
+    writeln!(f, "{}{state}", inert(&status.file))?;
+    let mut line = |label: &str, text: &str| writeln!(f, "  {label:<8} {}", inert(text));
+    for tool in &status.tools {
+        let summary = tool.description.as_deref().and_then(|text| text.lines().next());
+        line(
+            "tool",
+            format!("{}  {}", tool.name, clip(summary.unwrap_or_default(), SUMMARY_CHARS))
+                .trim_end(),
+        )?;
+    }
+    status.grants.iter().try_for_each(|grant| line("grant", grant))?;
+    if status.grants.is_empty() && status.state == Phase::Serving {
+        line("grant", "nothing")?;
+    }
+    status.limits.iter().try_for_each(|limits| line("limits", limits))?;
+    status.warnings.iter().try_for_each(|warning| line("warning", warning))?;
+    status.error.iter().try_for_each(|error| line("error", error))
+}

@@ -1,0 +1,135 @@
+//! The command line.
+
+mod add;
+mod call;
+mod console;
+mod inspect;
+mod list;
+mod new;
+mod progress;
+mod remove;
+mod schema;
+mod serve;
+mod sync;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use belljar_telemetry::terminal;
+use clap::{CommandFactory, Parser, Subcommand};
+use tokio::runtime::Builder;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use crate::install::terminal::print;
+use crate::sandbox;
+
+/// An MCP server that runs each tool as a sandboxed, traced WASI component
+#[derive(Parser)]
+#[command(
+    name = "belljar",
+    version,
+    after_help = "\
+Examples:
+  belljar new weather --lang rust          Write a tool
+  belljar call weather_greet '{\"name\": \"Ada\"}' --trace
+  belljar serve tools                      Serve a folder over stdio"
+)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    Serve(serve::Args),
+    List(list::Args),
+    Call(call::Args),
+    /// Show tools, calls, traces and denials on a local web page
+    Console(console::Args),
+    New(new::Args),
+    Inspect(inspect::Args),
+    Add(add::Args),
+    Sync(sync::Args),
+    Remove(remove::Args),
+    Schema(schema::Args),
+    /// Print shell completions
+    #[command(
+        after_help = "Examples:\n  belljar completions bash > ~/.local/share/bash-completion/completions/belljar"
+    )]
+    Completions {
+        shell: clap_complete::Shell,
+    },
+    #[command(name = sandbox::COMPILE_COMMAND, hide = true)]
+    Compile,
+}
+
+#[derive(clap::Args)]
+struct Folder {
+    /// The folder of components
+    #[arg(default_value = "tools")]
+    dir: PathBuf,
+    /// Host-wide settings [default: DIR/belljar.toml]
+    #[arg(long, value_name = "FILE")]
+    settings: Option<PathBuf>,
+}
+
+pub fn main() -> ExitCode {
+    let code = run(Cli::parse().command).unwrap_or_else(|error| {
+        terminal::notice(format!("belljar: {error:#}"));
+        ExitCode::FAILURE
+    });
+    terminal::flush();
+    code
+}
+
+fn run(command: Command) -> Result<ExitCode> {
+    match command {
+        Command::Serve(args) if args.is_over_http() => {
+            block_on(Builder::new_multi_thread(), serve::run(args))
+        }
+        Command::Serve(args) => on_this_thread(serve::run(args)),
+        Command::List(args) => on_this_thread(list::run(args)),
+        Command::Call(args) => on_this_thread(call::run(args)),
+        Command::Console(args) => on_this_thread(console::run(args)),
+        Command::New(args) => on_this_thread(new::run(args)),
+        Command::Inspect(args) => on_this_thread(inspect::run(args)),
+        Command::Add(args) => on_this_thread(add::run(args)),
+        Command::Sync(args) => on_this_thread(sync::run(args)),
+        Command::Remove(args) => on_this_thread(remove::run(args)),
+        Command::Schema(args) => schema::run(&args),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "belljar", &mut script);
+            print(&String::from_utf8(script)?).map(|()| ExitCode::SUCCESS)
+        }
+        Command::Compile => sandbox::compile_standard_input().map(|()| ExitCode::SUCCESS),
+    }
+}
+
+fn on_this_thread(command: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
+    block_on(Builder::new_current_thread(), command)
+}
+
+fn block_on(
+    mut builder: Builder,
+    command: impl Future<Output = Result<ExitCode>>,
+) -> Result<ExitCode> {
+    let runtime = builder.enable_all().build()?;
+    let outcome = runtime.block_on(command);
+    // A tool's file operation, or a read of the terminal, may never return.
+    runtime.shutdown_background();
+    outcome
+}
+
+/// Cancelled by SIGTERM or SIGINT.
+fn stop_signal() -> CancellationToken {
+    let stop = CancellationToken::new();
+    for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
+        let (mut signals, stop) =
+            (signal(kind).expect("these signals can be handled"), stop.clone());
+        tokio::spawn(async move { signals.recv().await.inspect(|()| stop.cancel()) });
+    }
+    stop
+}

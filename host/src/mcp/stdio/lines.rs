@@ -1,0 +1,66 @@
+//! Lines of bounded length.
+
+use tokio::io::AsyncReadExt;
+
+use super::streams::Input;
+use crate::mcp::MAX_REQUEST_BYTES;
+
+const READ_BYTES: usize = 64 << 10;
+const BOM: &[u8] = "\u{feff}".as_bytes();
+
+pub(super) enum Line<'a> {
+    Whole(&'a [u8]),
+    /// Its start. The rest is skipped.
+    TooLong(&'a [u8]),
+}
+
+pub(super) struct Lines {
+    input: Input,
+    buffer: Vec<u8>,
+    /// Where the next line starts.
+    start: usize,
+    /// How far that line is known to have no end.
+    searched: usize,
+    skipping: bool,
+    ended: bool,
+}
+
+impl Lines {
+    pub fn new(input: Input) -> Self {
+        Self { input, buffer: Vec::new(), start: 0, searched: 0, skipping: false, ended: false }
+    }
+
+    /// None at the end of input. It loses nothing if it is dropped while it waits.
+    pub async fn next(&mut self) -> Option<Line<'_>> {
+        loop {
+            let newline = memchr::memchr(b'\n', &self.buffer[self.searched..])
+                .map(|at| self.searched + at + 1);
+            let (start, end) = (self.start, newline.unwrap_or(self.buffer.len()));
+            let too_long = end - start > MAX_REQUEST_BYTES + b"\r\n".len();
+            self.searched = end;
+            if self.skipping {
+                (self.start, self.skipping) = (end, newline.is_none());
+            } else if too_long {
+                (self.start, self.skipping) = (end, newline.is_none());
+                return Some(Line::TooLong(&self.buffer[start..start + READ_BYTES]));
+            } else if newline.is_some() || self.ended && end > start {
+                self.start = end;
+                let line = &self.buffer[start..end];
+                return Some(Line::Whole(line.strip_prefix(BOM).unwrap_or(line).trim_ascii()));
+            }
+            if newline.is_none() {
+                if self.ended {
+                    return None;
+                }
+                self.fill().await;
+            }
+        }
+    }
+
+    async fn fill(&mut self) {
+        self.buffer.drain(..self.start);
+        (self.start, self.searched) = (0, self.searched - self.start);
+        self.buffer.reserve(READ_BYTES);
+        self.ended = !matches!(self.input.read_buf(&mut self.buffer).await, Ok(1..));
+    }
+}
