@@ -53,12 +53,12 @@ async fn sync(folder: &Folder, stem: &Stem) -> Result<Status> {
     if folder.component(stem).is_some_and(|installed| installed.matches(&pin)) {
         return Ok(Status::Current);
     }
+    // Never shown: it has been expanded, and may hold a secret.
     let source = Source::parse(&source, folder.path())?;
-    let fetched = source.fetch(None).await;
-    let (component, _) = fetched.with_context(|| format!("cannot fetch {source}"))?;
+    let (component, _) = source.fetch(None).await.context("cannot fetch its source")?;
     ensure!(
         component.matches(&pin),
-        "{source} has sha256 {}, but the manifest pins {pin}; review and accept the new bytes \
+        "its source has sha256 {}, but the manifest pins {pin}; review and accept the new bytes \
          with `belljar add`",
         component.digest
     );

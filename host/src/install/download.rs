@@ -49,9 +49,9 @@ pub fn file(path: &Path, limit: u64) -> Result<Vec<u8>> {
 }
 
 pub async fn url(url: &Url, limit: u64) -> Result<Vec<u8>> {
-    let local = is_loopback(url);
+    let plain = url.scheme() == "http";
     let redirects = Policy::custom(move |attempt| {
-        if attempt.url().scheme() == "https" || local && is_loopback(attempt.url()) {
+        if attempt.url().scheme() == "https" || plain && is_loopback(attempt.url()) {
             Policy::limited(MAX_REDIRECTS).redirect(attempt)
         } else {
             attempt.error("the redirect leaves HTTPS; ask the publisher for an HTTPS address")

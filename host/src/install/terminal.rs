@@ -10,6 +10,10 @@ use serde::Serialize;
 pub fn report(outcome: &(impl Display + Serialize), json: bool) -> Result<()> {
     let text =
         if json { serde_json::to_string_pretty(outcome)? + "\n" } else { outcome.to_string() };
+    print(&text)
+}
+
+pub fn print(text: &str) -> Result<()> {
     match io::stdout().write_all(text.as_bytes()) {
         // The reader, such as `head`, has all that it wants.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),

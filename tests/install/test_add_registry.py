@@ -1,0 +1,87 @@
+"""`belljar add oci://…`, against the Distribution registry."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import pytest
+from install_checks import ONE, TWO, add, manifest, refusal, sha256, succeeded
+from install_registry import IMAGE, PASSWORD, Registry, basic, running_registry
+from support import Folder, belljar
+
+
+@pytest.fixture
+def private(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
+    """The address of a registry that wants a password, and holds `counter:1`."""
+    with running_registry(tmp_path_factory.mktemp("private"), password=True) as running:
+        running.push("counter", ONE)
+        yield running.address
+
+
+def test_a_tag_is_recorded_with_its_digest_so_sync_outlives_a_move(
+    folder: Folder, registry: Registry
+) -> None:
+    digest = registry.push("team/counter", ONE)
+    source = f"oci://{registry.address}/team/counter:1"
+    succeeded(add(folder, source))
+    assert manifest(folder, "counter") == {"source": f"{source}@{digest}", "sha256": sha256(ONE)}
+
+    registry.push("team/counter", TWO)
+    (folder / "counter.wasm").unlink()
+    succeeded(belljar("sync", "--dir", folder.path))
+    assert (folder / "counter.wasm").read_bytes() == ONE
+
+
+def test_a_digest_is_fetched(folder: Folder, registry: Registry) -> None:
+    digest = registry.push("counter", ONE)
+    registry.push("counter", TWO)
+    succeeded(add(folder, f"oci://{registry.address}/counter@{digest}"))
+    assert "1" in succeeded(folder.call("counter_run"))
+
+
+@pytest.mark.parametrize("name", ["counter:2", "other:1", f"counter@sha256:{'0' * 64}"])
+def test_what_the_registry_lacks_is_an_error(folder: Folder, registry: Registry, name: str) -> None:
+    registry.push("counter", ONE)
+    assert "no such repository, tag" in refusal(folder, f"oci://{registry.address}/{name}")
+
+
+def test_a_container_image_is_refused(folder: Folder, registry: Registry) -> None:
+    registry.push("counter", b"a tar archive", IMAGE)
+    assert "container image" in refusal(folder, f"oci://{registry.address}/counter:1")
+
+
+def test_a_layer_that_does_not_match_its_digest_is_refused(
+    folder: Folder, registry: Registry
+) -> None:
+    registry.push("counter", ONE)
+    registry.stored(ONE).write_bytes(TWO)
+    assert "digest" in refusal(folder, f"oci://{registry.address}/counter:1")
+
+
+def test_the_password_comes_from_docker_s_configuration(
+    folder: Folder, private: str, docker_config: Path
+) -> None:
+    source = f"oci://{private}/counter:1"
+    assert f"gave none; run `docker login {private}`" in refusal(folder, source)
+
+    docker_config.write_text(json.dumps({"auths": {private: {"auth": basic("mistyped")}}}))
+    error = refusal(folder, source)
+    assert "refused the password" in error
+    assert "mistyped" not in error
+
+    docker_config.write_text(json.dumps({"auths": {private: {"auth": basic(PASSWORD)}}}))
+    succeeded(add(folder, source))
+    assert PASSWORD not in (folder / "counter.toml").read_text()
+
+
+def test_the_password_comes_from_a_credential_helper(
+    folder: Folder, private: str, docker_config: Path
+) -> None:
+    helper = docker_config.with_name("docker-credential-test")
+    answer = json.dumps({"Username": "ada", "Secret": PASSWORD})
+    helper.write_text(f"#!/bin/sh\ncat >/dev/null\necho '{answer}'\n")
+    helper.chmod(0o755)
+    docker_config.write_text(json.dumps({"credsStore": "test"}))
+    path = {"PATH": f"{helper.parent}:{os.environ['PATH']}"}
+    succeeded(add(folder, f"oci://{private}/counter:1", env=path))
