@@ -2,7 +2,7 @@
 
 use std::collections::{HashSet, VecDeque};
 use std::fmt::Display;
-use std::fs::{self, File, FileType};
+use std::fs::{self, File, FileType, ReadDir};
 use std::io::{self, Read};
 use std::path::{Component, Path, PathBuf};
 
@@ -41,7 +41,9 @@ pub fn list(root: &Path, skipped: &mut Skipped) -> io::Result<Vec<PathBuf>> {
         seen: HashSet::from([root.to_owned()]),
         files: Vec::new(),
     };
-    walk.enter(Path::new(""), root)?;
+    if let Err(error) = walk.enter(Path::new(""), root, fs::read_dir(root)?) {
+        skipped.add(Path::new("."), error);
+    }
     while let Some(entry) = walk.queue.pop_front() {
         if let Err(error) = walk.visit(&entry) {
             skipped.add(&entry.shown, error);
@@ -65,9 +67,14 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    fn enter(&mut self, shown: &Path, real: &Path) -> io::Result<()> {
-        for child in fs::read_dir(real)? {
-            let child = child?;
+    fn enter(&mut self, shown: &Path, real: &Path, children: ReadDir) -> io::Result<()> {
+        for child in children {
+            // Under WASI a listing ends at such a name.
+            let child = child.map_err(|error| {
+                io::Error::other(format!(
+                    "listed only in part; rename any file whose name is not UTF-8: {error}"
+                ))
+            })?;
             let (name, kind) = (child.file_name(), child.file_type()?);
             if name.as_encoded_bytes().starts_with(b".") {
                 continue;
@@ -98,7 +105,7 @@ impl Walk<'_> {
             }
         }
         if kind.is_dir() && self.seen.insert(real.clone()) {
-            self.enter(&entry.shown, &real)?;
+            self.enter(&entry.shown, &real, fs::read_dir(&real)?)?;
         } else if kind.is_file() && is_markdown(&entry.shown) && self.seen.insert(real) {
             self.files.push(entry.shown.clone());
         }
