@@ -18,8 +18,8 @@ help: ## List the targets
 	@printf '\nScenarios: %s\n' "$(SCENARIOS)"
 
 include observability/stack.mk
--include tests/guests/guests.mk
--include bench/bench.mk
+include tests/guests/guests.mk
+include bench/bench.mk
 
 wasm-target:
 	@command -v cargo >/dev/null || { echo "Rust is not installed: see https://rustup.rs." >&2; exit 1; }

@@ -25,10 +25,9 @@ datasources:
         datasourceUid: loki
         spanStartTimeShift: -1s
         spanEndTimeShift: 1s
-        tags:
-          - { key: service.name, value: service_name }
         customQuery: true
-        query: '{$${__tags}} | trace_id = "$${__trace.traceId}"'
+        # Of every service: a call's audit record is the host's, not the tool's.
+        query: '{service_name=~".+"} | trace_id = "$${__trace.traceId}"'
 
   - name: Loki
     uid: loki

@@ -30,7 +30,6 @@ VARIABLES = {
     "$__range": "15m",
     "${tool:pipe}": ".+",
     "$tool": ".+",
-    "$${__tags}": 'service_name="query_metrics"',
     "$${__trace.traceId}": "TRACE_ID",
 }
 

@@ -4,7 +4,7 @@ import shutil
 import socket
 
 import pytest
-from stack_checkout import PORT_VARIABLES, Checkout
+from stack_checkout import PORT_VARIABLES, ROOT, Checkout
 
 STACK = "observability/scripts/stack.sh"
 
@@ -98,6 +98,14 @@ def test_scenarios_and_smoke_need_a_running_agent(checkout):
     assert checkout.run(STACK, "is-up", FAKE_CONTAINER="ours").returncode == 0
     checkout.run(STACK, "scenario", "outage", "--duration", "1m", FAKE_CONTAINER="ours")
     assert checkout.docker_calls().endswith("/app/scripts/scenario.sh outage --duration 1m\n")
+
+
+def test_a_scenario_target_uses_the_running_stack_and_builds_nothing(checkout):
+    checkout.make("up")
+    make = ["make", f"--file={ROOT}/Makefile", f"--include-dir={ROOT}"]
+    done = checkout.run(*make, "outage", "ARGS=--duration 1m", FAKE_CONTAINER="ours")
+    assert (done.returncode, done.stdout) == (0, "")
+    assert checkout.docker_calls().endswith("scenario.sh outage --duration 1m\n")
 
 
 def test_copying_tools_keeps_those_already_there(checkout):
