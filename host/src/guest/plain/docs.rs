@@ -3,7 +3,7 @@
 //! The standard decoder checks a section against the component's WIT, and refuses published
 //! components whose section names a world that is not there. This takes whatever it can read.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -111,18 +111,23 @@ fn add_comments<'a>(comments: &mut Comments, items: impl Iterator<Item = (&'a St
 
 /// Finds the comments on a type's members. Types in a signature have lost their names, so they
 /// are known by their members' names; where two documented types share those, neither is used.
-pub struct Glossary<'a>(HashMap<Vec<String>, Option<&'a Comments>>);
+pub struct Glossary<'a>(HashMap<BTreeSet<String>, Option<&'a Comments>>);
 
 impl<'a> Glossary<'a> {
     pub fn new(component: &Component, docs: &'a Docs) -> Self {
         let mut known = HashMap::new();
+        let mut add = |members: BTreeSet<String>, comments: &'a Comments| {
+            known.entry(members).or_insert(Some(comments)).take_if(|earlier| *earlier != comments);
+        };
         exports::named_types(component, |interface, name, ty| {
-            let scope = docs.0.get(interface.unwrap_or(ROOT));
-            if let Some(comments) = scope.and_then(|scope| scope.types.get(name)) {
-                let entry = known.entry(member_names(&ty)).or_insert(Some(comments));
-                entry.take_if(|earlier| *earlier != comments);
+            if let Some(comments) = docs.0.get(interface).and_then(|scope| scope.types.get(name)) {
+                add(member_names(&ty), comments);
             }
         });
+        // The runtime keeps no trace of a world's own types, so those need every member documented.
+        for comments in docs.0.get(ROOT).into_iter().flat_map(|world| world.types.values()) {
+            add(comments.keys().cloned().collect(), comments);
+        }
         Self(known)
     }
 
@@ -134,12 +139,12 @@ impl<'a> Glossary<'a> {
     }
 }
 
-fn member_names(ty: &Type) -> Vec<String> {
+fn member_names(ty: &Type) -> BTreeSet<String> {
     match ty {
         Type::Record(record) => record.fields().map(|field| field.name.to_owned()).collect(),
         Type::Variant(variant) => variant.cases().map(|case| case.name.to_owned()).collect(),
         Type::Enum(cases) => cases.names().map(str::to_owned).collect(),
         Type::Flags(flags) => flags.names().map(str::to_owned).collect(),
-        _ => Vec::new(),
+        _ => BTreeSet::new(),
     }
 }

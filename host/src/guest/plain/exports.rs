@@ -41,14 +41,14 @@ pub fn functions(component: &Component) -> Vec<Export> {
     functions
 }
 
-/// Calls `each` with the bare interface name, the name and the type of every named type.
-pub fn named_types(component: &Component, mut each: impl FnMut(Option<&str>, &str, Type)) {
+/// Calls `each` with the bare interface name, the name and the type of each interface's types.
+pub fn named_types(component: &Component, mut each: impl FnMut(&str, &str, Type)) {
     let (ty, engine) = (component.component_type(), component.engine());
-    // A world's own types are imports, as are the interfaces that an export only uses.
+    // An interface whose types an export only uses is an import.
     let roots = ty.exports(engine).chain(ty.imports(engine)).map(|(name, item)| (name, item.ty));
     visit(component, roots, &mut |interface, name, item| {
-        if let ComponentItem::Type(ty) = item {
-            each(interface.map(bare), name, ty);
+        if let (Some(interface), ComponentItem::Type(ty)) = (interface, item) {
+            each(bare(interface), name, ty);
         }
     });
 }

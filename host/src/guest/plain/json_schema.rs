@@ -91,13 +91,13 @@ fn of_cases(cases: &[Case]) -> Value {
 }
 
 fn or_null(mut schema: Value) -> Value {
-    let null = json!({"type": "null"});
+    let none = json!({"type": "null"});
     match schema.get_mut("anyOf") {
         Some(Value::Array(choices)) => {
-            choices.push(null);
+            choices.push(none);
             schema
         }
-        _ => json!({"anyOf": [schema, null]}),
+        _ => json!({"anyOf": [schema, none]}),
     }
 }
 

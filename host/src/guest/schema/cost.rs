@@ -24,6 +24,8 @@ const ENTRIES_PER_STEP: usize = 8;
 const MAX_CHECKING_STEPS: usize = 20_000_000;
 /// Lower, because each of these steps may allocate an error.
 const MAX_EXPLAINING_STEPS: usize = 500_000;
+/// The validator recurses once for each subschema that it is inside, on the caller's stack.
+const MAX_NESTING: usize = 512;
 
 /// The most that a schema can spend on one part of a value.
 #[derive(Clone, Copy, Default)]
@@ -31,13 +33,16 @@ pub struct Cost {
     steps: usize,
     /// In how many ways the part can lead back into a recursive type.
     recursions: usize,
+    /// The longest chain of subschemas, up to where it recurs.
+    nesting: usize,
     has_choices: bool,
 }
 
 impl Cost {
     /// The validator remembers its verdicts, so recursion does not multiply this work.
-    pub fn can_check(self, weight: usize) -> bool {
+    pub fn can_check(self, weight: usize, depth: impl FnOnce() -> usize) -> bool {
         self.steps.saturating_mul(weight) <= MAX_CHECKING_STEPS
+            && (self.recursions == 0 || self.nesting * depth() <= MAX_NESTING)
     }
 
     /// Under a failed `anyOf` or `oneOf`, the validator gathers every error along every route.
@@ -51,6 +56,7 @@ impl Cost {
         Self {
             steps: by(self.steps, other.steps),
             recursions: by(self.recursions, other.recursions),
+            nesting: self.nesting.max(other.nesting),
             has_choices: self.has_choices || other.has_choices,
         }
     }
@@ -112,7 +118,7 @@ impl<'a> Walk<'a> {
             return Err(format!("it has more than the limit of {MAX_PATTERNS} patterns"));
         }
         let referent = self.referent(schema)?.map(|referent| (Target::Same, referent));
-        let (mut total, mut dearest_part) = (own_cost(schema), Cost::default());
+        let (mut total, mut dearest_part) = (own_cost(schema, self.open.len()), Cost::default());
         for (target, child) in subschemas::children(schema).into_iter().chain(referent) {
             let (sum, by, level): (_, fn(usize, usize) -> usize, _) = match target {
                 Target::Same => (&mut total, usize::saturating_add, level),
@@ -148,7 +154,7 @@ impl<'a> Walk<'a> {
     }
 }
 
-fn own_cost(schema: &Map<String, Value>) -> Cost {
+fn own_cost(schema: &Map<String, Value>, nesting: usize) -> Cost {
     let entries: usize = schema.values().filter_map(Value::as_array).map(Vec::len).sum();
     let pattern_cost = |pattern: &str| {
         let backtracks = ["(?=", "(?!", "(?<", r"\1", r"\k"].iter().any(|it| pattern.contains(it));
@@ -157,6 +163,7 @@ fn own_cost(schema: &Map<String, Value>) -> Cost {
     Cost {
         steps: 1 + entries / ENTRIES_PER_STEP + patterns(schema).map(pattern_cost).sum::<usize>(),
         recursions: 0,
+        nesting,
         has_choices: schema.contains_key("anyOf") || schema.contains_key("oneOf"),
     }
 }

@@ -64,8 +64,10 @@ impl Schema {
     /// Turns each `3.0` into `3`, then says which field is wrong, if any, and what was expected.
     pub fn check(&self, value: &mut Value) -> Result<(), String> {
         let weight = normalise(value);
-        if !self.cost.can_check(weight) {
-            return Err("the value is too large to check against a schema this complex".into());
+        if !self.cost.can_check(weight, || depth(value)) {
+            return Err(
+                "the value is too large or deep to check against a schema this complex".into()
+            );
         }
         if self.validator.is_valid(value) {
             return Ok(());

@@ -118,12 +118,25 @@ fn recursion_that_branches_is_checked_promptly() {
 }
 
 #[test]
+fn a_long_recursive_chain_cannot_exhaust_the_stack() {
+    let mut schema = with_x(json!({"$ref": "#/$defs/45"}));
+    schema["$defs"]["0"] = json!({"$ref": "#"});
+    for link in 1..=45 {
+        let next = json!({"$ref": format!("#/$defs/{}", link - 1)});
+        schema["$defs"][link.to_string()] = json!({"anyOf": [next, {"type": "null"}]});
+    }
+    let nested = |levels| (0..levels).fold(json!(1), |inner, _| json!({"x": inner}));
+    assert!(complaint(&schema, nested(5)).starts_with("`x.x.x.x.x`"));
+    assert!(complaint(&schema, nested(120)).contains("too large or deep"));
+}
+
+#[test]
 fn a_large_value_meets_only_a_cheap_schema() {
     let mut value = json!({"x": vec![1; 100_000]});
     let cheap = with_x(json!({"type": "array", "items": {"minimum": 0}}));
     assert_eq!(accept(&cheap).check(&mut value), Ok(()));
     let dear = with_x(json!({"items": {"allOf": vec![json!({"minimum": 0}); 1000]}}));
-    assert!(complaint(&dear, value).contains("too large to check"));
+    assert!(complaint(&dear, value).contains("too large or deep"));
 }
 
 #[test]
