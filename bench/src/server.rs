@@ -132,6 +132,8 @@ impl Server {
 
     fn command(&self) -> Result<Command> {
         let mut command = Command::new(&self.words[0]);
+        // The caller's shell must not change what a server does by default.
+        command.env_remove("RUST_BACKTRACE").env_remove("RUST_LOG");
         for (name, _) in std::env::vars_os() {
             if name.as_encoded_bytes().starts_with(b"OTEL_") {
                 command.env_remove(name);

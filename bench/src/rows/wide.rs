@@ -156,10 +156,11 @@ pub fn lines(lab: &Lab) -> Result<Row> {
 pub fn tools(lab: &Lab) -> Result<Row> {
     tenfold(Row::new("tools/list", &METRICS), (100, "tools"), |count| {
         let folder = lab.folder()?.add_copies(count, ECHO)?;
-        // Compiling them all can take longer than the first list waits.
-        lab.belljar().arg("list").arg(folder.path()).output()?;
+        let compile = lab.belljar().arg("list").arg(folder.path());
         let (server, time) = (lab.serve(&folder), lab.time);
         Ok(move || {
+            // Compiling them all can take longer than the first list waits.
+            compile.output()?;
             server.measure(&Work::new(copy_stem(0) + "_echo"), 1, |session| {
                 let mut list = || {
                     let listed = session.client.list()?;
