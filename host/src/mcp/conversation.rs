@@ -9,7 +9,6 @@ use super::asking::{self, Seal};
 use super::handler::{Context, Handler, Reply};
 use super::notices::Notices;
 use crate::catalog::{Listed, Snapshot};
-use crate::guest::Questions;
 use crate::invoke::{Failure, Origin, Outcome, Performed};
 use crate::sandbox::Client;
 
@@ -54,15 +53,6 @@ impl Handler {
             sealed_state,
         } = conversation;
         let component = &*item.component;
-        // The usual tool cannot reach the client, and pays for none of this.
-        if !component.guest.talks_to_client && component.ask.is_empty() && sealed_state.is_none() {
-            return ending(round(arguments, Client::default()).await, |_| {
-                Err(ErrorData::internal_error(
-                    "The tool asked for another round, with no `ask` granted",
-                    None,
-                ))
-            });
-        }
         let legacy = origin.protocol.as_ref().is_none_or(ProtocolVersion::has_initialize);
         let caller = origin.caller_name().map(|name| &**name);
         let seal = || Seal::new(&snapshot.settings, caller, method, &item.key, &arguments);
@@ -71,6 +61,10 @@ impl Handler {
         let mut state =
             opened.map_err(|error| self.host.refuse(method, origin, Some(item), error))?.flatten();
         let mut answers = answers.unwrap_or_default();
+        if !answers.values().all(Value::is_object) {
+            let error = ErrorData::invalid_params("Each of inputResponses must be an object", None);
+            return Err(self.host.refuse(method, origin, Some(item), error));
+        }
         let log_level = self.log_level(context, legacy);
         let mut notices =
             Notices { host: &self.host, context, component, log_level, done: f64::MIN };
@@ -84,30 +78,23 @@ impl Handler {
             };
             let call =
                 |sender| round(arguments.clone(), Client { notices: Some(sender), ..client });
-            match Box::pin(notices.during(call)).await {
-                Performed { outcome: Outcome::Asking(asked), .. } if legacy => {
-                    answers = Box::pin(asking::ask_directly(context, asked.questions)).await?;
+            let Performed { outcome, trace_id, .. } = notices.during(call).await;
+            return Ok(match outcome {
+                Outcome::Asking(asked) if legacy => {
+                    answers = asking::ask_directly(context, asked.questions).await?;
                     (state, resumed) = (asked.state, true);
+                    continue;
                 }
-                performed => return ending(performed, |asked| Ok(seal().input_required(asked))),
-            }
+                Outcome::Asking(asked) => Ending::InputRequired(seal().input_required(asked)),
+                Outcome::Lacking(asks) => return Err(asking::lacking(&asks)),
+                Outcome::Done(answer) => Ending::Done(answer),
+                Outcome::NotFound => Ending::NotFound,
+                Outcome::Failed(failure) => Ending::Failed(failure, trace_id.to_string()),
+            });
         }
         Err(ErrorData::internal_error(
             format!("The tool asked for input over {MAX_ROUNDS} times"),
             None,
         ))
     }
-}
-
-fn ending<T>(
-    performed: Performed<T>,
-    ask: impl FnOnce(Questions) -> Reply<InputRequiredResult>,
-) -> Reply<Ending<T>> {
-    Ok(match performed.outcome {
-        Outcome::Done(answer) => Ending::Done(answer),
-        Outcome::Asking(asked) => Ending::InputRequired(ask(asked)?),
-        Outcome::Lacking(asks) => return Err(asking::lacking(&asks)),
-        Outcome::NotFound => Ending::NotFound,
-        Outcome::Failed(failure) => Ending::Failed(failure, performed.trace_id.to_string()),
-    })
 }

@@ -5,7 +5,6 @@
 use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
-use belljar_telemetry::redact::clip;
 use http::request::Parts;
 use parking_lot::Mutex;
 use rmcp::model::*;
@@ -15,19 +14,22 @@ use tokio_util::sync::DropGuard;
 
 use super::changes::Changes;
 use super::lists::Page;
+use super::origin;
 use crate::catalog::{Directory, Listed, Snapshot};
-use crate::invoke::{Caller, Host, Origin, Transport};
+use crate::invoke::{Caller, Host, Origin};
 
 const MAX_SUBSCRIPTIONS: usize = 1000;
 const MAX_URI_BYTES: usize = 4096;
-const REQUEST_ID_CHARS: usize = 128;
 
 pub(super) type Context = RequestContext<RoleServer>;
 pub(super) type Reply<T> = Result<T, ErrorData>;
 
+tokio::task_local! {
+    static CALLER: Option<Arc<Caller>>;
+}
+
 pub struct Handler {
     pub(super) host: Arc<Host>,
-    transport: Transport,
     session: OnceLock<Session>,
 }
 
@@ -41,12 +43,17 @@ struct Session {
 }
 
 impl Handler {
-    pub fn over_stdio(host: Arc<Host>) -> Self {
-        Self { host, transport: Transport::Stdio, session: OnceLock::new() }
+    pub fn new(host: Arc<Host>) -> Self {
+        Self { host, session: OnceLock::new() }
     }
 
-    pub fn over_http(host: Arc<Host>) -> Self {
-        Self { host, transport: Transport::Http, session: OnceLock::new() }
+    /// Tells `get_tool` who asks, which rmcp does not. Otherwise a complaint about `Mcp-Param-*`
+    /// headers would reveal a tool that the caller may not see.
+    pub(super) fn on_behalf_of<F: Future>(
+        caller: Option<Arc<Caller>>,
+        request: F,
+    ) -> impl Future<Output = F::Output> {
+        CALLER.scope(caller, request)
     }
 
     fn session(&self) -> &Session {
@@ -60,32 +67,8 @@ impl Handler {
     }
 
     pub(super) fn origin(&self, context: &Context) -> Origin {
-        let propagators = self.host.telemetry().config().propagators;
-        let parts = context.extensions.get::<Parts>();
-        let header = |name: &str| parts?.headers.get(name)?.to_str().ok();
-        let in_meta = propagators.extract(|key| context.meta.0.0.get(key)?.as_str());
-        let (remote, link) = match parts.map(|_| propagators.extract(header)) {
-            Some(in_headers) if in_meta.parent.is_none() && in_headers.parent.is_some() => {
-                (in_headers, None)
-            }
-            in_headers => (in_meta, in_headers.and_then(|it| it.parent)),
-        };
-        let protocol = context.protocol_version();
-        // A stateless request's session header is whatever its sender likes.
-        let has_session = protocol.as_ref().is_none_or(ProtocolVersion::has_initialize);
-        Origin {
-            transport: self.transport,
-            request_id: Some(match &context.id {
-                NumberOrString::Number(id) => id.to_string(),
-                NumberOrString::String(id) => clip(id, REQUEST_ID_CHARS).into(),
-            }),
-            session: header("mcp-session-id").filter(|_| has_session).map(Into::into),
-            protocol,
-            caller: caller(&context.extensions),
-            remote,
-            link,
-            cancel: context.ct.clone(),
-        }
+        let Context { id, meta, extensions, ct, .. } = context;
+        origin::read(&self.host, id, meta, context.protocol_version(), extensions.get(), ct.clone())
     }
 
     /// Gives a request that runs no component its span.
@@ -140,7 +123,9 @@ impl ServerHandler for Handler {
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        Some(self.host.catalog().snapshot().tools.get(name)?.listing.clone())
+        let (snapshot, caller) = (self.host.catalog().snapshot(), CALLER.try_get().ok().flatten());
+        let tool = snapshot.tools.get(name).filter(|tool| Caller::may_use(caller.as_deref(), tool));
+        Some(tool?.listing.clone())
     }
 
     async fn initialize(

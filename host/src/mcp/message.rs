@@ -7,28 +7,35 @@ use rmcp::model::{
 };
 use serde::Deserialize;
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 /// rmcp would buffer this message and try it as thirteen other requests first. It would also
 /// refuse `"arguments": null`, which clients send.
 #[derive(Deserialize)]
-struct ToolCall {
+pub(super) struct ToolCall {
     #[serde(rename = "jsonrpc")]
     _version: JsonRpcVersion2_0,
     #[serde(rename = "method")]
     _method: CallToolRequestMethod,
-    id: RequestId,
-    params: Params,
+    pub id: RequestId,
+    pub params: Params,
+}
+
+impl ToolCall {
+    pub fn parse(bytes: &[u8]) -> Option<Self> {
+        serde_json::from_slice(bytes).ok()
+    }
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Params {
-    name: String,
-    arguments: Option<JsonObject>,
+pub(super) struct Params {
+    pub name: String,
+    pub arguments: Option<JsonObject>,
     #[serde(rename = "_meta")]
-    meta: Option<RequestMetaObject>,
+    pub meta: Option<RequestMetaObject>,
     input_responses: Option<InputResponses>,
-    request_state: Option<String>,
+    pub request_state: Option<String>,
 }
 
 /// Skips everything else, however deep.
@@ -38,7 +45,7 @@ struct Addressed {
 }
 
 pub(super) fn parse(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Box<ServerJsonRpcMessage>> {
-    if let Ok(ToolCall { id, params: given, .. }) = serde_json::from_slice(bytes) {
+    if let Some(ToolCall { id, params: given, .. }) = ToolCall::parse(bytes) {
         let mut params = CallToolRequestParams::new(given.name);
         params.arguments = given.arguments;
         params.input_responses = given.input_responses;
@@ -61,6 +68,27 @@ pub(super) fn parse(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Box<ServerJson
         };
         Box::new(ServerJsonRpcMessage::error(error, id))
     })
+}
+
+/// Turns `"arguments": null` into `{}`, where it is rmcp that will parse the message.
+pub(super) fn empty_null_arguments(bytes: &mut [u8]) {
+    #[derive(Deserialize)]
+    struct Message<'a> {
+        #[serde(borrow)]
+        params: Arguments<'a>,
+    }
+    #[derive(Deserialize)]
+    struct Arguments<'a> {
+        #[serde(borrow)]
+        arguments: &'a RawValue,
+    }
+    if memchr::memmem::find(bytes, b"null").is_some()
+        && let Ok(Message { params: Arguments { arguments } }) = serde_json::from_slice(bytes)
+        && arguments.get() == "null"
+    {
+        let start = arguments.get().as_ptr().addr() - bytes.as_ptr().addr();
+        bytes[start..start + 4].copy_from_slice(b"{}  ");
+    }
 }
 
 /// The answer to a message that is too large, of which `head` is the start.

@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use bytes::Bytes;
 use http_body::Body;
 use http_body_util::BodyExt;
 use hyper::body::Incoming;
@@ -31,7 +30,7 @@ impl Charge {
         &mut self,
         mut body: Incoming,
         limits: &HttpSettings,
-    ) -> Result<Bytes, Refusal> {
+    ) -> Result<Vec<u8>, Refusal> {
         let total = limits.request_memory.0;
         let share = self.principal.share_of(total);
         let largest = share.min(MAX_REQUEST_BYTES as u64);
@@ -41,7 +40,7 @@ impl Charge {
                 if self.bytes.saturating_add(body.size_hint().lower()) > largest {
                     return Err(Refusal::TooLarge(largest));
                 }
-                let Some(frame) = body.frame().await else { return Ok(whole.into()) };
+                let Some(frame) = body.frame().await else { return Ok(whole) };
                 let frame = frame
                     .map_err(|_| Refusal::Malformed("its body was cut short or wrongly chunked"))?;
                 let Some(data) = frame.data_ref() else { continue };

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::RETRY_AFTER;
+use http::request::Parts;
 use http::{HeaderMap, HeaderName, Method, Request};
 use http_body_util::Full;
 use hyper::body::Incoming;
@@ -20,8 +21,9 @@ use super::body::Charge;
 use super::refusal::Refusal;
 use super::reply::{self, Reply, Settled};
 use super::sessions::Sessions;
+use super::shortcut;
 use crate::invoke::Host;
-use crate::mcp::{Handler, MAX_REQUEST_BYTES};
+use crate::mcp::{Handler, MAX_REQUEST_BYTES, message};
 use crate::settings::access::HttpSettings;
 
 static SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
@@ -36,6 +38,7 @@ const MAX_REFUSAL_BYTES: usize = 2048;
 const CANCELLATION_GRACE: Duration = Duration::from_millis(200);
 
 pub struct Endpoint {
+    host: Arc<Host>,
     service: StreamableHttpService<Handler, LocalSessionManager>,
     sessions: Arc<Sessions>,
     request_bytes: Arc<AtomicU64>,
@@ -51,9 +54,10 @@ impl Endpoint {
             .with_json_response(true)
             .with_sse_retry(None)
             .with_max_request_body_bytes(MAX_REQUEST_BYTES);
-        let handler = move || Ok(Handler::over_http(host.clone()));
+        let served = host.clone();
+        let handler = move || Ok(Handler::new(served.clone()));
         let service = StreamableHttpService::new(handler, sessions.manager.clone(), config);
-        Self { service, sessions, request_bytes: Arc::default(), stop }
+        Self { host, service, sessions, request_bytes: Arc::default(), stop }
     }
 
     pub async fn answer(
@@ -73,8 +77,8 @@ impl Endpoint {
             head.extensions.insert(caller.clone());
         }
         if head.method != Method::POST {
-            let reply =
-                self.service.handle(Request::from_parts(head, Full::<Bytes>::default())).await;
+            let request = Request::from_parts(head, Full::<Bytes>::default());
+            let reply = Box::pin(self.service.handle(request)).await;
             return Ok(if reply.status() == 200 {
                 reply::until(self.stop.clone(), reply)
             } else {
@@ -83,11 +87,11 @@ impl Endpoint {
         }
 
         let mut charge = Charge::new(self.request_bytes.clone(), principal.clone());
-        let request = Request::from_parts(head, Full::new(charge.read(body, limits).await?));
-        let reply = if may_initialize(request.headers()) {
-            self.open_session(request, principal.clone(), limits.max_sessions.get()).await?
-        } else {
-            self.service.handle(request).await
+        let body = charge.read(body, limits).await?;
+        let cancel_all = &self.service.config.cancellation_token;
+        let reply = match shortcut::answer(&self.host, &head, &body, cancel_all) {
+            Some(reply) => reply.await,
+            None => Box::pin(self.pass_to_rmcp(head, body, &principal, limits)).await?,
         };
         match reply::settle(reply).await {
             Settled::Stream(reply) => Ok(reply::holding(charge, reply)),
@@ -105,6 +109,21 @@ impl Endpoint {
                 Ok(reply)
             }
         }
+    }
+
+    async fn pass_to_rmcp(
+        &self,
+        head: Parts,
+        mut body: Vec<u8>,
+        principal: &Arc<Principal>,
+        limits: &HttpSettings,
+    ) -> Result<Reply, Refusal> {
+        message::empty_null_arguments(&mut body);
+        let request = Request::from_parts(head, Full::from(body));
+        if may_initialize(request.headers()) {
+            return self.open_session(request, principal.clone(), limits.max_sessions.get()).await;
+        }
+        Ok(Handler::on_behalf_of(principal.caller.clone(), self.service.handle(request)).await)
     }
 
     /// Runs in its own task, so a client that hangs up leaves no session uncounted.

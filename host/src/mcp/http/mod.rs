@@ -13,6 +13,7 @@ mod refusal;
 mod reply;
 mod routes;
 mod sessions;
+mod shortcut;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;

@@ -1,6 +1,6 @@
 //! Every reason to turn a request away before rmcp sees it, with its status and wording.
 
-use http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
+use http::header::{CONNECTION, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, StatusCode};
 use rmcp::model::ErrorCode;
 use serde_json::json;
@@ -52,6 +52,8 @@ impl From<Refusal> for Reply {
         };
         let body = json!({"jsonrpc": "2.0", "id": null, "error": {"code": code, "message": refusal.to_string()}});
         let mut reply = reply::whole(status, reply::JSON, body.to_string());
+        // hyper closes a connection whose request was left unread, so the client must not reuse it.
+        reply.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         reply.headers_mut().extend(match refusal {
             Refusal::Token { challenge, .. } => {
                 HeaderValue::try_from(challenge).ok().map(|challenge| (WWW_AUTHENTICATE, challenge))
