@@ -43,8 +43,11 @@ impl Guard {
         let unwritable = self.unwritable.iter().filter(|_| mount.write);
         let held =
             self.unreadable.iter().chain(unwritable).find(|(path, _)| path.starts_with(folder));
-        if let Some((_, what)) = held {
-            return Err(format!("its mount `{written}` contains {what}; mount a narrower folder"));
+        if let Some((path, what)) = held {
+            let name = path.file_name().unwrap_or_default().display();
+            return Err(format!(
+                "its mount `{written}` contains {what} (`{name}`); mount a narrower folder"
+            ));
         }
         if self.cache.as_ref().is_some_and(|cache| folder.starts_with(cache)) {
             return Err(format!(

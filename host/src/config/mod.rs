@@ -51,7 +51,7 @@ fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
         let line = before.matches('\n').count() + 1;
         let key = text.lines().nth(line - 1).and_then(leading_key);
         let key = key.map(|key| format!(" (`{key}`)")).unwrap_or_default();
-        anyhow!("{}:{line}: line {line}{key}: {}", path.display(), explain(error.message()))
+        anyhow!("{}:{line}{key}: {}", path.display(), explain(error.message()))
     })
 }
 
@@ -61,6 +61,7 @@ fn leading_key(line: &str) -> Option<&str> {
 }
 
 fn explain(message: &str) -> String {
+    let message = message.replace("a nonzero u32", "a whole number above zero");
     if message.starts_with("invalid type: string")
         && let Some((_, expected)) = message.rsplit_once(", expected ")
     {

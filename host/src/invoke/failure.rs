@@ -9,7 +9,7 @@ use belljar_telemetry::repeats::{Looping, Mark};
 use crate::catalog::Component;
 use crate::config::{Rate, Size, Timeout};
 use crate::recorder::{ErrorType, Limit};
-use crate::sandbox::{Denial, Shortage, Stop};
+use crate::sandbox::{Denial, Incidents, Shortage, Stop, http_budget};
 
 const MESSAGE_CHARS: usize = 16_384;
 
@@ -63,8 +63,9 @@ impl Cause {
         self,
         component: &Component,
         shortage: Option<Shortage>,
-        denials: &[Denial],
+        incidents: &Incidents,
     ) -> Failure {
+        let denials = &incidents.denials;
         let limits = &component.jar.limits;
         let restarted = component.jar.persistent && matches!(self, Self::Stopped { .. });
         let kind = if let Self::Tool { kind, .. } = &self { kind.clone() } else { None };
@@ -81,6 +82,9 @@ impl Cause {
             } else if !denials.is_empty() {
                 error_type = ErrorType::Denied;
             }
+        }
+        if incidents.limits.contains(&Limit::Http) {
+            message += &format!("\nThe call reached its limit of {}. Ask for less.", http_budget());
         }
         if restarted {
             message += "\nThe tool's state was lost; the next call starts a new instance.";

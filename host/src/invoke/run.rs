@@ -71,7 +71,7 @@ impl Host {
         trial.incidents.limits.extend(shortage.map(|_| Limit::Memory));
         let outcome = outcome.unwrap_or_else(|cause| {
             trial.incidents.limits.extend(cause.limit());
-            let mut failure = cause.into_failure(component, shortage, &trial.incidents.denials);
+            let mut failure = cause.into_failure(component, shortage, &trial.incidents);
             failure.message = privacy.redactor.hide_secrets(&failure.message).into();
             Outcome::Failed(failure)
         });
@@ -129,7 +129,7 @@ where
     client.askable.retain(|ask| component.ask.contains(ask));
     let mut recorder = Recorder::new(component.service.clone(), &operation.span, privacy.clone());
     recorder.forwarded = component.baggage.then(|| origin.remote.clone());
-    let call = Some(Call::new(recorder, client));
+    let call = Some(Box::new(Call::new(recorder, client)));
     let run =
         Run { call, deadline, cancel: origin.cancel.clone(), large: input_size > LARGE_INPUT };
     let Ran { result, call, usage } = component.jar.run(work, run).await;

@@ -37,7 +37,7 @@ pub use self::compile::{COMPILE_COMMAND, MAX_COMPONENT_BYTES, compile_standard_i
 pub use self::env::Env;
 pub use self::files::Mount;
 pub use self::gate::{Gate, Throttle};
-pub use self::http::HttpRule;
+pub use self::http::{HttpRule, http_budget};
 pub use self::jar::{Grants, Jar, Ran, Run, Stop, Usage, Work};
 pub use self::limits::{LimitSettings, Limits};
 pub use self::memory::{Account, Budget, Shortage};

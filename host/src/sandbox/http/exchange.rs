@@ -13,12 +13,11 @@ use url::Url;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody};
 
 use super::rule::host;
-use super::{HttpRule, refuse_address, transport};
+use super::{HttpRule, MAX_RESPONSE_BYTES, refuse_address, transport};
 use crate::recorder::{Limit, SpanIndex};
 use crate::sandbox::Call;
 use crate::sandbox::call::CallSlot;
 
-const MAX_RESPONSE_BYTES: u64 = 64 << 20;
 /// Some servers let these turn an allowed method or path into another.
 const OVERRIDE_HEADERS: [&str; 5] = [
     "x-http-method-override",

@@ -16,14 +16,21 @@ use self::exchange::Exchange;
 pub use self::rule::HttpRule;
 use super::call::CallSlot;
 use super::{Call, Grants, State};
+use crate::config::Size;
 use crate::recorder::{Capability, Limit};
 
 const MAX_REQUESTS: usize = 1000;
+const MAX_RESPONSE_BYTES: u64 = 64 << 20;
 
 type Pending<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
 
 pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     wasmtime_wasi_http::p2::add_only_http_to_linker_async(linker)
+}
+
+/// What one call may fetch, in words.
+pub fn http_budget() -> String {
+    format!("{MAX_REQUESTS} HTTP requests or {} of responses", Size(MAX_RESPONSE_BYTES))
 }
 
 pub(super) struct Outbound {

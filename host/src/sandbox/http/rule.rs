@@ -56,7 +56,9 @@ impl TryFrom<Written> for HttpRule {
     type Error = String;
 
     fn try_from(written: Written) -> Result<Self, String> {
-        let allow = written.allow.clone();
+        let allow = written.allow.to_string();
+        // What comes before an `@` may be a password.
+        let allow = allow.rsplit_once('@').map_or(allow.clone(), |(_, rest)| format!("…@{rest}"));
         Self::new(written).map_err(|error| format!("the rule for `{allow}`: {error:#}"))
     }
 }
