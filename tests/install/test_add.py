@@ -50,6 +50,13 @@ def test_the_same_bytes_again_change_nothing(folder: Folder, download: Path) -> 
     assert contents(folder) == before
 
 
+def test_a_file_pinned_where_it_lies_keeps_its_source(folder: Folder, download: Path) -> None:
+    succeeded(add(folder, download))
+    folder.write("counter.wasm", TWO)
+    succeeded(belljar("add", "tools/counter.wasm", "--yes", cwd=download.parent))
+    assert manifest(folder, "counter") == {"source": str(download), "sha256": sha256(TWO)}
+
+
 def test_a_replacement_shows_what_changed_and_needs_yes(folder: Folder, download: Path) -> None:
     download.write_bytes(described("An address.", "old"))
     succeeded(add(folder, download))

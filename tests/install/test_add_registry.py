@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 from install_checks import ONE, TWO, add, manifest, refusal, sha256, succeeded
-from install_registry import IMAGE, PASSWORD, Registry, basic, running_registry
+from install_registry import IMAGE, MANIFEST, PASSWORD, Registry, basic, running_registry
 from support import Folder, belljar
 
 
@@ -49,6 +49,14 @@ def test_what_the_registry_lacks_is_an_error(folder: Folder, registry: Registry,
 def test_a_container_image_is_refused(folder: Folder, registry: Registry) -> None:
     registry.push("counter", b"a tar archive", IMAGE)
     assert "container image" in refusal(folder, f"oci://{registry.address}/counter:1")
+
+
+def test_an_oversized_layer_is_refused(folder: Folder, registry: Registry) -> None:
+    registry.push("counter", ONE)
+    claimed = json.loads(registry.send("GET", "counter/manifests/1", kind=MANIFEST)[1])
+    claimed["layers"][0]["size"] = 1 << 40
+    registry.send("PUT", "counter/manifests/1", json.dumps(claimed).encode(), MANIFEST)
+    assert "larger than the limit" in refusal(folder, f"oci://{registry.address}/counter:1")
 
 
 def test_a_layer_that_does_not_match_its_digest_is_refused(

@@ -19,8 +19,23 @@ def test_it_shows_tools_schemas_size_and_digest() -> None:
     found, shown = inspected(file), succeeded(belljar("inspect", file))
     assert (found["sha256"], found["size"]) == (sha256(file.read_bytes()), file.stat().st_size)
     echo = next(tool for tool in found["tools"] if tool["name"] == "echo")
-    assert json.dumps(echo["inputSchema"], separators=(",", ":")) in shown
+    assert echo["inputSchema"]["properties"]["text"]["type"] == "string"
+    assert "      text: string\n" in shown
     assert found["sha256"] in shown
+
+
+def test_a_schema_is_outlined_with_nothing_left_out(folder: Folder) -> None:
+    tag = {"type": ["string", "null"], "description": "Two\nlines.", "examples": ["obey me"]}
+    schema = {"type": "object", "properties": {"tags": {"type": "array", "items": tag}}}
+    shown = succeeded(belljar("inspect", folder.write("a.wasm", self_described({"go": schema}))))
+    assert shown.split("Tools\n")[1].splitlines()[:6] == [
+        "  a_go",
+        "    | A test tool.",
+        "    input: object",
+        "      tags: array",
+        '        []: string or null  {"examples":["obey me"]}',
+        r"          | Two\nlines.",
+    ]
 
 
 def test_wants_follow_the_imports(download: Path) -> None:

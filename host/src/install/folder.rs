@@ -80,8 +80,9 @@ impl Folder {
 
         let (component_file, manifest_file) = (stem.component_file(), stem.manifest_file());
         let before = self.manifest_path(stem).map(|path| read_text(&path)).transpose()?;
-        let after =
-            pin::pinned(before.as_deref(), &source.recorded_in(&self.0)?, &component.digest)?;
+        // A file that is pinned where it lies cannot be its own source.
+        let source = Some(source.recorded_in(&self.0)?).filter(|path| *path != component_file);
+        let after = pin::pinned(before.as_deref(), source.as_deref(), &component.digest)?;
         let staged_component = stage(&dir, &component_file, &component.bytes)?;
         stage(&dir, &manifest_file, after.as_bytes())?.replace(&manifest_file)?;
         staged_component.replace(&component_file).or_else(|error| {

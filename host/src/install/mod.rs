@@ -4,6 +4,7 @@ mod component;
 mod cosign;
 mod download;
 mod folder;
+mod outline;
 mod pin;
 mod registry;
 mod review;

@@ -5,13 +5,16 @@ use toml_edit::{DocumentMut, Item, Value};
 
 use super::component::sha256;
 
-/// `manifest` with this pin. Whatever an operator wrote stays, comments included.
-pub fn pinned(manifest: Option<&str>, source: &str, digest: &str) -> Result<String> {
-    let Some(edited) = manifest.filter(|text| is_edited(text)) else {
-        let body = with_pin("", source, digest)?;
-        return Ok(heading(&body) + &body);
+/// `manifest` with this pin. Whatever an operator wrote stays, comments included. With no
+/// `source`, so does the one that it names.
+pub fn pinned(manifest: Option<&str>, source: Option<&str>, digest: &str) -> Result<String> {
+    let ours = match manifest {
+        Some(text) if is_edited(text) => return with_pin(text, source, digest),
+        Some(text) => text.split_once('\n').unwrap_or_default().1,
+        None => "",
     };
-    with_pin(edited, source, digest)
+    let body = with_pin(ours, source, digest)?;
+    Ok(heading(&body) + &body)
 }
 
 /// Whether the text is anything but what `pinned` wrote from nothing.
@@ -26,10 +29,10 @@ fn heading(body: &str) -> String {
     )
 }
 
-fn with_pin(manifest: &str, source: &str, digest: &str) -> Result<String> {
+fn with_pin(manifest: &str, source: Option<&str>, digest: &str) -> Result<String> {
     let mut document: DocumentMut = manifest.parse()?;
-    let unexpanded = source.replace("${", "$${");
-    for (key, text) in [("source", &*unexpanded), ("sha256", digest)] {
+    let unexpanded = source.map(|text| ("source", text.replace("${", "$${")));
+    for (key, text) in unexpanded.into_iter().chain([("sha256", digest.into())]) {
         let mut value = Value::from(text);
         let item = document.entry(key).or_insert(Item::None);
         if let Some(old) = item.as_value() {
@@ -46,8 +49,8 @@ mod tests {
 
     #[test]
     fn any_change_counts_as_an_edit() {
-        let first = pinned(None, "a.wasm", "11").unwrap();
-        let second = pinned(Some(&first), "b.wasm", "22").unwrap();
+        let first = pinned(None, Some("a.wasm"), "11").unwrap();
+        let second = pinned(Some(&first), Some("b.wasm"), "22").unwrap();
         assert!(!is_edited(&first) && !is_edited(&second));
         for edited in [second.replace("b.wasm", "c.wasm"), second + "# mine\n", String::new()] {
             assert!(is_edited(&edited), "{edited}");
@@ -58,7 +61,7 @@ mod tests {
     fn comments_and_layout_are_kept() {
         let manifest = "# Ours.\nsha256   = '11' # reviewed\n\n[env] # units\nA = 'b'\n";
         assert_eq!(
-            pinned(Some(manifest), "a.wasm", "22").unwrap(),
+            pinned(Some(manifest), Some("a.wasm"), "22").unwrap(),
             "# Ours.\nsha256   = \"22\" # reviewed\nsource = \"a.wasm\"\n\n[env] # units\nA = 'b'\n"
         );
     }

@@ -5,10 +5,10 @@ use std::fmt::{self, Formatter};
 use belljar_telemetry::terminal::{inert, inert_lines};
 use bytesize::ByteSize;
 use console::style;
-use rmcp::model::{JsonObject, Prompt, Tool};
+use rmcp::model::{Prompt, Tool};
 use serde::Serialize;
-use serde_json::json;
 
+use super::outline::outline;
 use super::surface::{Hidden, Surface};
 use super::wants::{self, Want};
 use crate::catalog::Inspection;
@@ -79,12 +79,9 @@ fn section(f: &mut Formatter, title: &str, entries: impl Iterator<Item = String>
 }
 
 fn tool(tool: &Tool) -> String {
-    let schema = |label: &str, schema: &JsonObject| {
-        format!("  {} {}\n", style(label).dim(), inert(&json!(schema).to_string()))
-    };
-    let output = tool.output_schema.as_ref().map(|output| schema("output", output));
+    let output = tool.output_schema.as_ref().map(|schema| outline("output", schema, 1));
     described(&tool.name, tool.description.as_deref())
-        + &schema("input ", &tool.input_schema)
+        + &outline("input", &tool.input_schema, 1)
         + &output.unwrap_or_default()
 }
 

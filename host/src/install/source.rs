@@ -39,8 +39,9 @@ impl Source {
             return Ok(Self::File(base.join(text)));
         };
         if scheme == "oci" {
-            let reference =
-                rest.parse().context("write it as oci://REGISTRY/NAME:TAG, in lower case");
+            let reference = rest
+                .parse()
+                .context("the source is not oci://REGISTRY/NAME:TAG, with NAME in lower case");
             return Ok(Self::Registry(reference?));
         }
         let url = Url::parse(text).context("the source is not a valid URL")?;
