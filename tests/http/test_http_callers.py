@@ -125,7 +125,7 @@ def test_a_session_belongs_to_the_caller_that_opened_it(folder, serve_http):
     assert alice.echo(headers={"Authorization": None}).status == 401
     assert text(alice.echo().result) == "hi"
 
-    assert alice.http("DELETE", "/mcp").status in (200, 202, 204)
+    assert alice.http("DELETE", "/mcp").status == 204
     assert alice.echo().status == 404
 
 

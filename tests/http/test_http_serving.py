@@ -93,6 +93,17 @@ def test_null_arguments_are_no_arguments(folder, serve_http, era):
     assert text(answer.result) == "pong"
 
 
+def test_how_headers_are_spelled_does_not_change_the_answer(folder, serve_http):
+    """The usual spelling takes a shortcut past rmcp's service loop."""
+    folder.add("echo")
+    client = Client(ready(serve_http()).base)
+    traced = {"traceparent": f"00-{HEADER_TRACE}-{HEADER_SPAN}-01"}
+    unusual = traced | {"Accept": "text/event-stream, application/json"}
+    for arguments in [{"text": "hi"}, {"text": 1}]:
+        usual = client.call("echo", arguments, traced)
+        assert usual.result == client.call("echo", arguments, unusual).result
+
+
 def test_meta_is_the_parent_and_the_header_a_link_or_else_the_parent(folder, serve_http, otlp):
     folder.add("echo")
     host = serve_http(env=otlp.env)
