@@ -6,7 +6,7 @@ import re
 from console_process import Console
 from opentelemetry.trace import StatusCode
 from playwright.sync_api import Locator, Page, expect
-from support import AGENT, Folder, Upstream, run, wat
+from support import AGENT, Folder, Upstream, eventually, run, wat
 
 MARKUP = "<img src=x onerror=\"document.title='ran'\"><b>bold</b>"
 
@@ -80,6 +80,17 @@ def test_a_denial_shows_the_lines_that_grant_it(page: Page, folder: Folder, upst
     expect(field(page, "Result")).to_contain_text('"status": 200')
 
 
+def test_a_denial_that_nothing_grants_offers_no_lines(
+    page: Page, folder: Folder, upstream: Upstream
+):
+    folder.add("unruly")
+    choose(page, "unruly_socket")
+    field(page, "action").select_option("connect")
+    result = call(page, "unruly_socket", address=f"127.0.0.1:{upstream.port}")
+    expect(result.get_by_role("article")).to_contain_text("Nothing grants this")
+    expect(result.get_by_role("button", name="Copy")).to_have_count(0)
+
+
 def test_a_load_error_shows_until_it_is_mended(page: Page, folder: Folder):
     folder.add("echo", "[limitz]")
     expect(page.get_by_role("navigation")).to_contain_text("1 failed")
@@ -92,7 +103,8 @@ def test_a_load_error_shows_until_it_is_mended(page: Page, folder: Folder):
 def test_markup_from_a_tool_stays_text(page: Page, folder: Folder):
     description = json.dumps(MARKUP + "\u202e")
     folder.add("unruly", f"[tools.print]\ndescription = {description}")
-    folder.write("odd.wasm", wat.self_described({"odd": object_of({MARKUP: {"enum": [MARKUP]}})}))
+    schema = object_of({"pick": {"enum": [MARKUP], "description": MARKUP}})
+    folder.write("odd.wasm", wat.self_described({"odd": schema}))
 
     def shows_as_text(where: Locator) -> None:
         expect(where).to_contain_text(MARKUP)
@@ -246,3 +258,15 @@ def test_the_page_says_when_the_console_has_stopped(page: Page, console: Console
     expect(page.get_by_text("No tools yet")).to_be_visible()
     assert console.terminate() == 0
     expect(page.get_by_role("alert")).to_contain_text("does not answer")
+
+
+def test_leaving_the_page_cancels_a_running_call(page: Page, folder: Folder, upstream: Upstream):
+    upstream.routes["/slow"] = upstream.hold
+    folder.add("unruly", f'[limits]\ntimeout = "10m"\n[[http]]\nallow = "{upstream.url}/"')
+    choose(page, "unruly_fetch")
+    field(page, "url").fill(f"{upstream.url}/slow")
+    field(page, "url").press("Enter")
+    eventually(lambda: upstream.requests)
+    page.reload()
+    go(page, "Traces")
+    expect(span(page, "tools/call unruly_fetch")).to_contain_text("cancelled")

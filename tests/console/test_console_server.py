@@ -2,6 +2,8 @@
 
 import pytest
 from console_process import Console
+from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
+from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from support import Folder, belljar, eventually
 
 PROTOBUF = {"Content-Type": "application/x-protobuf"}
@@ -54,7 +56,7 @@ def test_the_page_comes_with_a_strict_policy(console: Console):
 
 def test_bad_requests_get_a_reason(echoing: Console):
     unknown = echoing.request("/api/tools/ecco", echoing.bearer, "{}")
-    assert (unknown.status, "ecco" in unknown.text) == (404, True)
+    assert (unknown.status, "ecco" in unknown.text) == (400, True)
     assert echoing.request("/api/tools/echo", echoing.bearer, "{").status == 400
     assert echoing.request("/api/tools/echo", echoing.bearer, "[]").status == 422
     assert echoing.api("traces/not-hex") is None
@@ -84,6 +86,19 @@ def test_a_huge_trace_is_counted_whole_and_drawn_in_part(console: Console):
     sender.shutdown()
     trace = console.api(f"traces/{root.get_span_context().trace_id:032x}")
     assert (trace["summary"]["spans"], len(trace["spans"])) == (2501, 2000)
+
+
+def test_records_that_arrive_twice_show_once(console: Console):
+    ids = {"trace_id": bytes(range(16)), "span_id": bytes(range(8))}
+    traces, logs = ExportTraceServiceRequest(), ExportLogsServiceRequest()
+    traces.resource_spans.add().scope_spans.add().spans.add(name="once", **ids)
+    line = {"time_unix_nano": 1, "body": {"string_value": "printed twice"}} | ids
+    logs.resource_logs.add().scope_logs.add(log_records=[line, line])
+    for signal, export in [("traces", traces), ("logs", logs)] * 2:
+        assert console.request(f"/v1/{signal}", PROTOBUF, export.SerializeToString()).status == 200
+    [summary] = console.api("traces")
+    [span] = console.api(f"traces/{summary['id']}")["spans"]
+    assert (summary["spans"], len(span["logs"])) == (1, 2)
 
 
 def test_a_taken_port_names_the_remedy(console: Console, folder: Folder):

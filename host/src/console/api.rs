@@ -9,6 +9,7 @@ use axum::{Json, Router};
 use belljar_telemetry::store::Store;
 use http::StatusCode;
 use serde_json::{Map, Value, json};
+use tokio_util::sync::CancellationToken;
 
 use super::traces;
 use crate::invoke::Host;
@@ -46,8 +47,13 @@ async fn call(
     Path(name): Path<String>,
     Json(arguments): Json<Map<String, Value>>,
 ) -> Result<Json<Value>, (StatusCode, String)> {
-    let finished = (sources.host.call_as_operator(&name, arguments).await)
-        .map_err(|error| (StatusCode::NOT_FOUND, format!("{error:#}")))?;
+    // Closing the page drops this future. The call is then cancelled, and still ends its span.
+    let cancel = CancellationToken::new();
+    let _on_leaving = cancel.clone().drop_guard();
+    let calling = async move { sources.host.call_as_operator(&name, arguments, cancel).await };
+    let finished = (tokio::spawn(calling).await)
+        .map_err(|panic| (StatusCode::INTERNAL_SERVER_ERROR, panic.to_string()))?
+        .map_err(|error| (StatusCode::BAD_REQUEST, format!("{error:#}")))?;
     let mut result = finished.result;
     // Structured content is laid out here, since the page would round its 64-bit integers. The
     // text block that repeats it is left out.

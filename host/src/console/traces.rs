@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{HashMap, HashSet};
+use std::hash::Hash;
 use std::sync::Arc;
 
 use belljar_telemetry::otlp::{AnyValue, KeyValue, LogRecord, Span};
@@ -75,7 +76,7 @@ struct Note {
 
 /// The latest to start comes first.
 pub fn recent(store: &Store) -> Vec<Summary> {
-    let spans = store.spans();
+    let spans = distinct_spans(store);
     let mut by_trace = HashMap::<_, Vec<_>>::new();
     for span in &spans {
         by_trace.entry(&span.trace_id).or_default().push(span.clone());
@@ -87,16 +88,38 @@ pub fn recent(store: &Store) -> Vec<Summary> {
 
 pub fn find(store: &Store, hex_id: &str) -> Option<Trace> {
     let id = hex::decode(hex_id).ok()?;
-    let spans: Vec<_> = store.spans().into_iter().filter(|span| span.trace_id == id).collect();
+    let spans: Vec<_> =
+        distinct_spans(store).into_iter().filter(|span| span.trace_id == id).collect();
     let mut logs = HashMap::<_, Vec<_>>::new();
     let start = start(&spans);
-    for log in store.logs().iter().filter(|log| log.trace_id == id) {
+    let identity =
+        |log: &LogRecord| (log.trace_id.clone(), log.span_id.clone(), log.time_unix_nano);
+    for log in distinct(store.logs(), identity).iter().filter(|log| log.trace_id == id) {
         logs.entry(log.span_id.clone()).or_default().push(log_note(log, start));
     }
     let rows = in_tree_order(&spans).into_iter().take(MAX_ROWS).map(|(depth, span)| {
         row(span, depth, start, logs.remove(&span.span_id).unwrap_or_default())
     });
     Some(Trace { summary: summarise(&spans)?, spans: rows.collect() })
+}
+
+fn distinct_spans(store: &Store) -> Vec<Arc<Stored<Span>>> {
+    distinct(store.spans(), |span| (span.trace_id.clone(), span.span_id.clone()))
+}
+
+/// A record arrives twice when an export is retried, or when this host's settings name this
+/// console as its endpoint. Each delivery has its own copy of the resource, which tells a second
+/// arrival from two lines printed at one instant.
+fn distinct<T, Id: Eq + Hash>(
+    mut records: Vec<Arc<Stored<T>>>,
+    identity: impl Fn(&T) -> Id,
+) -> Vec<Arc<Stored<T>>> {
+    let mut first = HashMap::new();
+    records.retain(|it| {
+        let delivery = first.entry(identity(&it.record)).or_insert_with(|| it.resource.clone());
+        Arc::ptr_eq(delivery, &it.resource)
+    });
+    records
 }
 
 fn summarise(spans: &Spans) -> Option<Summary> {

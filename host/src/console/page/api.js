@@ -22,12 +22,13 @@
  *
  * @typedef {object} Component
  * @property {string} file
- * @property {string | null} service
+ * @property {string} service
  * @property {string | null} digest
  * @property {"serving" | "loading" | "failed"} state
  * @property {string | null} error
  * @property {string[]} warnings
  * @property {string[]} grants
+ * @property {string | null} limits
  * @property {Tool[]} tools
  *
  * @typedef {{component: string, capability: string, what: string, grant: string}} Denial

@@ -1,7 +1,7 @@
 // A tool's form, and what the call gave back.
 
 import { callTool } from "./api.js";
-import { denialCards } from "./denials.js";
+import { denialCard } from "./denials.js";
 import { h } from "./dom.js";
 import { jsonField, objectField } from "./fields.js";
 import { address, badge } from "./widgets.js";
@@ -46,7 +46,7 @@ function result({ failed, content, structured, trace_id, denials }) {
       h("a", { class: "end", href: address("traces", trace_id) }, "Open trace →"),
     ),
     ...(blocks.length ? blocks : [h("p", { class: "help" }, "The tool returned nothing.")]),
-    ...denialCards(denials),
+    ...denials.map(denialCard),
   ];
 }
 
@@ -57,13 +57,12 @@ export function caller(tool) {
   json.element.ariaLabel = "Arguments as JSON";
   const inputs = h("div", {}, fields.element);
   const asJson = h("input", { type: "checkbox" });
+  let copied = "";
   asJson.addEventListener("change", () => {
-    json.element.value ||= fields.read() ?? "";
+    // JSON typed by hand is kept until the fields change.
+    const filled = fields.read() ?? "";
+    if (filled !== copied) json.write((copied = filled));
     inputs.replaceChildren(asJson.checked ? json.element : fields.element);
-  });
-  fields.element.addEventListener("input", () => {
-    json.element.value = "";
-    json.element.setCustomValidity("");
   });
 
   const submit = h("button", { class: "primary" }, "Call");
@@ -83,6 +82,7 @@ export function caller(tool) {
       output.replaceChildren(h("pre", { class: "bad" }, /** @type {Error} */ (error).message));
     }
     submit.ariaDisabled = null;
+    output.scrollIntoView({ block: "nearest" });
   });
   return h("div", { class: "stack" }, form, output);
 }

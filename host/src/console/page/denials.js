@@ -1,35 +1,24 @@
 // What the sandbox refused, and the manifest lines that would allow it.
 
 import { h, paint } from "./dom.js";
-import { badge, counted, empty, snippet } from "./widgets.js";
+import { badge, empty, snippet } from "./widgets.js";
 
 /** @import { Denial, State } from "./api.js" */
 
-/**
- * One card for each distinct denial, the latest first.
- * @param {Denial[]} denials
- */
-export function denialCards(denials) {
-  /** @type {Map<string, Denial & {times: number}>} */
-  const distinct = new Map();
-  for (const denial of [...denials].reverse()) {
-    const key = JSON.stringify([denial.component, denial.capability, denial.what]);
-    distinct.set(key, { ...denial, times: (distinct.get(key)?.times ?? 0) + 1 });
-  }
-  return [...distinct.values()].map(({ component, capability, what, grant, times }) => {
-    const manifest = h("code", {}, `${component.replace(/\.wasm$/, "")}.toml`);
-    const remedy = grant
-      ? [h("p", { class: "help" }, "To allow it, put this in ", manifest, ":"), snippet(grant)]
-      : [h("p", { class: "help" }, "No manifest can allow this.")];
-    const heading = h(
-      "div",
-      { class: "heading" },
-      h("h2", {}, component),
-      badge(`${capability} denied`, "warn"),
-      times > 1 && h("span", { class: "end facts" }, counted(times, "time")),
-    );
-    return h("article", { class: "card denial" }, heading, h("code", {}, what), ...remedy);
-  });
+/** @param {Denial} denial */
+export function denialCard({ component, capability, what, grant }) {
+  const manifest = h("code", {}, `${component}.toml`);
+  // Where no manifest can help, the host sends a comment that says so.
+  const remedy = /^#.*$/.test(grant)
+    ? [h("p", { class: "help" }, grant.slice(1).trim())]
+    : [h("p", { class: "help" }, "To allow it, add this to ", manifest, ":"), snippet(grant)];
+  return h(
+    "article",
+    { class: "card" },
+    h("div", { class: "heading" }, h("h2", {}, component), badge(`${capability} denied`, "warn")),
+    h("code", {}, what),
+    ...remedy,
+  );
 }
 
 export function denialsSection() {
@@ -42,7 +31,11 @@ export function denialsSection() {
     const warning = "The latest first. Grant only what you expect the tool to need.";
     paint(list, denials, () =>
       denials.length
-        ? [h("h1", {}, "Denials"), h("p", { class: "help" }, warning), ...denialCards(denials)]
+        ? [
+            h("h1", {}, "Denials"),
+            h("p", { class: "help" }, warning),
+            ...denials.map(denialCard).reverse(),
+          ]
         : [empty("Nothing has been denied", h("p", {}, advice))],
     );
   }

@@ -73,15 +73,21 @@ function number(pattern, required) {
  */
 export function jsonField(required) {
   const element = h("textarea", { class: "json", spellcheck: "false", required });
-  element.addEventListener("input", () => {
+  function check() {
     try {
       if (element.value.trim()) JSON.parse(element.value);
       element.setCustomValidity("");
     } catch (error) {
       element.setCustomValidity(`This is not JSON. ${error}`);
     }
-  });
-  return { element, read: () => element.value.trim() || undefined };
+  }
+  /** @param {string} json */
+  function write(json) {
+    element.value = json;
+    check();
+  }
+  element.addEventListener("input", check);
+  return { element, write, read: () => element.value.trim() || undefined };
 }
 
 /**
@@ -108,7 +114,7 @@ function repeated(name, make, most) {
     items.add(item);
     add.before(line);
     add.hidden = items.size >= most;
-    /** @type {HTMLElement | null} */ (line.querySelector("input, select, textarea, button"))?.focus();
+    /** @type {HTMLElement} */ (line.querySelector("input, select, textarea, button")).focus();
   });
   const values = () => [...items].map((item) => item.read() ?? "null");
   return { element: h("div", { class: "items" }, add), values };

@@ -54,6 +54,7 @@ async function refresh(moved) {
     paint(trouble, "", () => []);
     if (moved && item) {
       const detail = /** @type {HTMLElement | null} */ (main.querySelector(".detail"));
+      main.querySelector(".row[aria-current]")?.scrollIntoView({ block: "nearest" });
       detail?.scrollTo(0, 0);
       detail?.focus();
     }

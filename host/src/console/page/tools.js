@@ -79,6 +79,7 @@ function reference({ component, tool }) {
       table([
         ["file", component.file],
         ["service", component.service],
+        ["limits", component.limits],
         ["digest", component.digest],
       ]),
       ...schemas.map(([name, schema]) => {
@@ -126,7 +127,8 @@ export function toolsSection() {
     const chosen = all.find(({ key, component }) => !item || [key, component.file].includes(item));
     element.classList.toggle("chosen", Boolean(item));
     element.classList.toggle("bare", all.length === 0);
-    paint(list, [components, chosen?.key], () => components.map((each) => group(each, chosen)));
+    const errorsFirst = components.toSorted((a, b) => Number(!a.error) - Number(!b.error));
+    paint(list, [components, chosen?.key], () => errorsFirst.map((each) => group(each, chosen)));
     paint(above, chosen ?? [item, all.length], () => {
       if (chosen) return introduction(chosen);
       const advice = h("p", {}, "It was removed, or its component no longer loads.");
