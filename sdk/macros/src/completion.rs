@@ -28,7 +28,10 @@ pub fn register(function: &Function, options: &mut Options) -> syn::Result<Token
         __sdk::inventory::submit!(__sdk::Completion {
             target: #target,
             argument: #argument,
-            complete: |__texts| ::core::result::Result::Ok(#call),
+            complete: |__texts| {
+                let __values = #call;
+                ::core::result::Result::Ok(__values)
+            },
         });
     })
 }
