@@ -133,6 +133,14 @@ def after_everything(stack, after_outage):
     return wait_for_alerts(stack, "SandboxDenials", "ComponentLoadFailure", "AgentToolCycle")
 
 
+@pytest.mark.parametrize("service", ["belljar:8080", "shop:18080"])
+def test_scraped_pages_state_their_format(stack, service):
+    """The stack's Prometheus 3 refuses a page that does not; the one that runs here guesses."""
+    curl = ["curl", "-fsS", "-o", "/dev/null", "-w", "%{content_type}", f"http://{service}/metrics"]
+    status, content_type = stack.exec("agent", *curl)
+    assert (status, content_type.partition(";")[0]) == (0, "text/plain")
+
+
 def test_healthy_traffic_fires_nothing(after_healthy_traffic):
     assert after_healthy_traffic == set()
 
