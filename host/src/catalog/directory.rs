@@ -13,6 +13,9 @@ pub type Directory<T> = BTreeMap<String, Arc<T>>;
 #[derive(Default)]
 pub(super) struct Owners(HashMap<String, String>);
 
+/// Picks one kind of thing from an offer.
+pub(super) type Items<L, D> = fn(&Offer) -> &[Arc<Listed<L, D>>];
+
 /// An error for each stem that lost a name.
 pub(super) type Clashes = HashMap<String, String>;
 
@@ -22,7 +25,7 @@ impl Owners {
         &self,
         entries: &BTreeMap<String, Entry>,
         serving: &[&Offer],
-        items: fn(&Offer) -> &[Arc<Listed<L, D>>],
+        items: Items<L, D>,
         clashes: &mut Clashes,
     ) -> Directory<Listed<L, D>> {
         let mut wanted = BTreeMap::<&str, Vec<&Arc<Listed<L, D>>>>::new();

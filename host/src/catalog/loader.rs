@@ -10,8 +10,7 @@ use anyhow::{Result, ensure};
 use aws_lc_rs::digest::{SHA256, digest};
 use parking_lot::Mutex;
 use rustix::fs::{Mode, OFlags};
-use tokio::sync::Semaphore;
-use tokio::task::spawn_blocking;
+use tokio::sync::{Semaphore, oneshot};
 
 use crate::config::Size;
 use crate::guest::{Docs, Guest};
@@ -36,7 +35,7 @@ impl Loader {
     /// Compiles the very bytes that it hashed, and only if they match `pin`.
     pub async fn load(self: Arc<Self>, file: PathBuf, pin: Option<String>) -> Result<Arc<Guest>> {
         let _turn = self.turns.acquire().await?;
-        let (bytes, digest) = spawn_blocking(move || read(&file)).await??;
+        let (bytes, digest) = on_own_thread(move || read(&file)).await?;
         if let Some(pin) = pin {
             ensure!(
                 pin == digest,
@@ -51,7 +50,7 @@ impl Loader {
         }
         let (this, key) = (self.clone(), digest.clone());
         let compile = move || anyhow::Ok((this.sandbox.load(&bytes, &key)?, Docs::read(&bytes)));
-        let (program, docs) = spawn_blocking(compile).await??;
+        let (program, docs) = on_own_thread(compile).await?;
         let guest = Arc::new(Guest::new(program, digest, &docs).await?);
         *loaded = Arc::downgrade(&guest);
         Ok(guest)
@@ -66,6 +65,15 @@ impl Loader {
         }
         by_digest.entry(digest.into()).or_default().clone()
     }
+}
+
+/// A burst of loads would swell tokio's blocking pool, and tools' file operations can fill it.
+async fn on_own_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let (done, result) = oneshot::channel();
+    std::thread::Builder::new().name("load".into()).spawn(move || done.send(work()).ok())?;
+    result.await?
 }
 
 fn read(path: &Path) -> Result<(Vec<u8>, String)> {

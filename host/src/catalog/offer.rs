@@ -118,6 +118,11 @@ pub(super) fn prefix<'a>(stem: &'a str, manifest: &'a Manifest) -> &'a str {
 }
 
 impl Component {
+    /// Whether a call gives the client its result and nothing else.
+    pub fn is_silent(&self) -> bool {
+        !self.guest.talks_to_client && self.ask.is_empty()
+    }
+
     fn new(parts: &Parts) -> Self {
         let Parts { stem, guest, manifest, limits, account, telemetry, .. } = *parts;
         let mut jar = Jar::new(&guest.program, manifest.grants(), limits, account.clone());

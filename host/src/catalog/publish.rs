@@ -6,7 +6,7 @@ use std::sync::Arc;
 use belljar_telemetry::redact::Redactor;
 use belljar_telemetry::terminal::notice;
 
-use super::directory::{Clashes, Directory, Owners};
+use super::directory::{Clashes, Directory, Items, Owners};
 use super::entry::Entry;
 use super::guard::Guard;
 use super::offer::{Listed, Offer};
@@ -34,7 +34,7 @@ impl Assignment<'_> {
     fn directory<L, D>(
         &mut self,
         owners: &mut Owners,
-        items: fn(&Offer) -> &[Arc<Listed<L, D>>],
+        items: Items<L, D>,
     ) -> Directory<Listed<L, D>> {
         let directory = owners.assign(self.entries, &self.serving, items, &mut self.clashes);
         // At start-up, loading first wins nothing.

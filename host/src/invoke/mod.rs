@@ -75,7 +75,7 @@ impl Host {
             .map_err(|error| anyhow::anyhow!("cannot read {}: {error}", dir.display()))?;
         let settings = SettingsFile::open(&dir, settings)?;
         let config = settings.current.telemetry.config(&settings.path)?;
-        if watch {
+        if watch && (store.is_none() || config.exports()) {
             notice(config.describe());
         }
         let telemetry = Telemetry::start(config, Options { prometheus, store })?;

@@ -8,6 +8,7 @@ pub mod http;
 mod lists;
 mod message;
 mod notices;
+mod origin;
 mod requests;
 pub mod stdio;
 

@@ -8,9 +8,9 @@ use serde_json::{Map, json};
 
 use super::conversation::{Conversation, Ending};
 use super::handler::{Context, Handler, Reply};
-use crate::catalog::{Listed, Readable, Snapshot};
+use crate::catalog::{self, Listed, Readable, Snapshot};
 use crate::guest::{Complete, GetPrompt, Pattern, ReadResource, Target, object_size};
-use crate::invoke::{Failure, Origin, Outcome, PROMPTS_GET, Request, unknown_tool};
+use crate::invoke::{Failure, Host, Origin, Outcome, PROMPTS_GET, Request, unknown_tool};
 use crate::recorder::{ErrorType, TOOLS_CALL};
 use crate::sandbox::Client;
 
@@ -41,19 +41,23 @@ impl Handler {
         let unknown = || ErrorData::invalid_params(unknown_tool(snapshot, &name, origin), None);
         let tool =
             self.permit(TOOLS_CALL, origin, snapshot.tools.get(&*name).map(Arc::as_ref), unknown)?;
+        let arguments = arguments.unwrap_or_default();
+        if tool.component.is_silent() && request_state.is_none() {
+            return Ok(call_silent(&self.host, snapshot, tool, arguments, origin).await?.into());
+        }
         let conversation = Conversation {
             context,
             origin,
             snapshot,
             method: TOOLS_CALL,
             item: tool,
-            arguments: arguments.unwrap_or_default(),
+            arguments,
             answers: input_responses,
             sealed_state: request_state,
         };
         let round =
             |arguments, client| self.host.call_tool(snapshot, tool, arguments, origin, client);
-        match self.converse(conversation, round).await? {
+        match Box::pin(self.converse(conversation, round)).await? {
             Ending::Done(result) => Ok(result.into()),
             Ending::InputRequired(questions) => Ok(questions.into()),
             Ending::Failed(failure, trace_id) => Ok(failure.into_result(trace_id).into()),
@@ -218,6 +222,26 @@ impl Handler {
             total > CompletionInfo::MAX_VALUES,
         );
         info.map(CompleteResult::new).map_err(|error| ErrorData::internal_error(error, None))
+    }
+}
+
+/// The usual tool has nothing to say to the client, and pays for no conversation.
+pub(super) async fn call_silent(
+    host: &Host,
+    snapshot: &Snapshot,
+    tool: &catalog::Tool,
+    arguments: JsonObject,
+    origin: &Origin,
+) -> Reply<CallToolResult> {
+    let called = host.call_tool(snapshot, tool, arguments, origin, Client::default()).await;
+    match called.outcome {
+        Outcome::Done(result) => Ok(result),
+        Outcome::Failed(failure) => Ok(failure.into_result(called.trace_id)),
+        Outcome::NotFound => Err(unknown("tool", &tool.name)),
+        Outcome::Asking(_) | Outcome::Lacking(_) => Err(ErrorData::internal_error(
+            "The tool asked for another round, with no `ask` granted",
+            None,
+        )),
     }
 }
 

@@ -68,14 +68,14 @@ impl Call {
 
 /// An instance's current call. Its streams and requests can outlive a call, and then find none.
 #[derive(Clone, Default)]
-pub(super) struct CallSlot(Arc<Mutex<Option<Call>>>);
+pub(super) struct CallSlot(Arc<Mutex<Option<Box<Call>>>>);
 
 impl CallSlot {
-    pub fn replace(&self, call: Option<Call>) -> Option<Call> {
+    pub fn replace(&self, call: Option<Box<Call>>) -> Option<Box<Call>> {
         std::mem::replace(&mut self.0.lock(), call)
     }
 
     pub fn with<T>(&self, action: impl FnOnce(&mut Call) -> T) -> Option<T> {
-        self.0.lock().as_mut().map(action)
+        self.0.lock().as_deref_mut().map(action)
     }
 }

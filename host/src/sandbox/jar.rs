@@ -41,7 +41,7 @@ pub trait Work: Send + 'static {
 
 pub struct Run {
     /// None records nothing.
-    pub call: Option<Call>,
+    pub call: Option<Box<Call>>,
     pub deadline: Instant,
     pub cancel: CancellationToken,
     /// Whether the input alone makes this heavy work.
@@ -70,7 +70,7 @@ pub struct Usage {
 
 pub struct Ran<T> {
     pub result: Result<T, Stop>,
-    pub call: Option<Call>,
+    pub call: Option<Box<Call>>,
     pub usage: Usage,
 }
 
@@ -116,9 +116,13 @@ impl Jar {
         fitting.clamp(1, self.limits.concurrency.into()) as usize
     }
 
-    pub async fn run<W: Work>(self: &Arc<Self>, work: W, run: Run) -> Ran<W::Output> {
+    pub fn run<W: Work>(
+        self: &Arc<Self>,
+        work: W,
+        run: Run,
+    ) -> impl Future<Output = Ran<W::Output>> {
         let large = run.large;
-        self.pace.run(self.clone().run_here(work, run), large).await
+        self.pace.run(Box::pin(self.clone().run_here(work, run)), large)
     }
 
     async fn run_here<W: Work>(self: Arc<Self>, work: W, run: Run) -> Ran<W::Output> {
@@ -172,7 +176,7 @@ impl Jar {
         store
     }
 
-    fn begin(&self, store: &mut Store<State>, call: Option<Call>, deadline: Instant) {
+    fn begin(&self, store: &mut Store<State>, call: Option<Box<Call>>, deadline: Instant) {
         let state = store.data_mut();
         state.call.replace(call);
         state.calls = state.calls.wrapping_add(1);

@@ -54,10 +54,10 @@ impl Pace {
 
     pub async fn run<T: Send + 'static>(
         &self,
-        call: impl Future<Output = T> + Send + 'static,
+        call: Pin<Box<impl Future<Output = T> + Send + 'static>>,
         large: bool,
     ) -> T {
-        let mut timed = Timed { call: Box::pin(call), busy: Duration::ZERO };
+        let mut timed = Timed { call, busy: Duration::ZERO };
         let streak = self.heavy_calls.load(Relaxed);
         let mut output = None;
         if !large && streak < HEAVY_STREAK {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use bytes::Bytes;
 use http::header::RETRY_AFTER;
 use http::request::Parts;
-use http::{HeaderMap, HeaderName, Method, Request};
+use http::{HeaderMap, HeaderName, Method, Request, StatusCode};
 use http_body_util::Full;
 use hyper::body::Incoming;
 use rmcp::model::ProtocolVersion;
@@ -79,10 +79,11 @@ impl Endpoint {
         if head.method != Method::POST {
             let request = Request::from_parts(head, Full::<Bytes>::default());
             let reply = Box::pin(self.service.handle(request)).await;
-            return Ok(if reply.status() == 200 {
-                reply::until(self.stop.clone(), reply)
-            } else {
-                reply
+            return Ok(match reply.status() {
+                StatusCode::OK => reply::until(self.stop.clone(), reply),
+                // rmcp's answer to DELETE, which the Python client reports as a failure.
+                StatusCode::ACCEPTED => reply::text(StatusCode::NO_CONTENT, ""),
+                _ => reply,
             });
         }
 

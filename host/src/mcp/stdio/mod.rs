@@ -36,7 +36,7 @@ pub async fn serve(host: Arc<Host>, stop: CancellationToken) -> Result<()> {
     let transport =
         Stdio { host: host.clone(), lines: Lines::new(input), outbox: outbox.clone(), batched: 0 };
     let session = stop.child_token();
-    let served = match Handler::over_stdio(host).serve_with_ct(transport, session.clone()).await {
+    let served = match Handler::new(host).serve_with_ct(transport, session.clone()).await {
         Ok(running) => running.waiting().await.map(drop).map_err(Into::into),
         Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => {
             Ok(())

@@ -61,6 +61,8 @@ impl Exchange {
                 .set(names::SERVER_ADDRESS, &server)
                 .set(names::SERVER_PORT, url.port_or_known_default().unwrap_or_default())
                 .set(names::PEER_SERVICE, server);
+            // Until an answer comes: a tool that gives up just drops its request.
+            span.fail("Abandoned");
         }
         for name in Propagators::KEYS.into_iter().chain(OVERRIDE_HEADERS) {
             headers.remove(name);
@@ -107,7 +109,7 @@ impl Exchange {
         let mut response = sent.map_err(|error| self.fail(error))?;
         let status = response.status();
         self.with_span(|span| {
-            span.set(names::HTTP_RESPONSE_STATUS_CODE, status.as_u16());
+            span.set(names::HTTP_RESPONSE_STATUS_CODE, status.as_u16()).recover();
             if status.as_u16() >= 400 {
                 span.fail(status.as_str());
             }
