@@ -81,6 +81,10 @@ impl Config {
         })
     }
 
+    pub fn exports(&self) -> bool {
+        !self.destinations.is_empty()
+    }
+
     /// One sentence for start-up, without credentials.
     pub fn describe(&self) -> String {
         let places = self.destinations.iter().map(|to| {

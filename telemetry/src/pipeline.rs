@@ -50,7 +50,8 @@ impl Telemetry {
     pub fn start(config: Config, options: Options) -> Result<Self> {
         let queue = Arc::new(Queue::new(config.queue_size));
         let exported = Signal::ALL.map(|it| config.destinations.iter().any(|to| to.signal == it));
-        let worker = (!config.destinations.is_empty())
+        let worker = config
+            .exports()
             .then(|| Worker::start(queue.clone(), config.destinations.clone()))
             .transpose()?;
         let push_every = exported[Signal::Metrics as usize].then_some(config.metric_interval);
@@ -102,13 +103,12 @@ impl Telemetry {
         self.own.0.sinks.push(signal, resource, record);
     }
 
-    /// Flushes everything, blocking for at most two seconds.
-    pub fn shutdown(&self) {
+    /// Flushes everything, blocking for at most two seconds. False if an export ever failed.
+    pub fn shutdown(&self) -> bool {
         self.metrics.shutdown();
-        if let Some(worker) = self.worker.lock().take() {
-            worker.finish(FLUSH_LIMIT);
-        }
+        let in_time = self.worker.lock().take().is_none_or(|worker| worker.finish(FLUSH_LIMIT));
         terminal::flush();
+        in_time && self.own.0.sinks.queue.dropped(DropReason::ExportFailed) == 0
     }
 }
 

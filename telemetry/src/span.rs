@@ -81,8 +81,16 @@ impl Span {
         self.data.status = Some(otlp::Status { code: code.into(), message });
     }
 
-    /// Sets status ERROR and `error.type`.
+    /// Undoes [`fail`](Self::fail).
+    pub fn recover(&mut self) {
+        if self.data.status.take().is_some() {
+            self.data.attributes.retain(|it| it.key != names::ERROR_TYPE);
+        }
+    }
+
+    /// Sets status ERROR and `error.type`, replacing any earlier one.
     pub fn fail(&mut self, error_type: &str) {
+        self.recover();
         self.set(names::ERROR_TYPE, error_type);
         self.set_status(StatusCode::Error, String::new());
     }

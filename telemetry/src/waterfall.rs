@@ -165,12 +165,13 @@ fn time_spent(spans: &Spans) -> Option<String> {
         tools += inside;
         transport += call.duration().saturating_sub(inside);
     }
+    let cost = run.attributes.number(names::AGENT_COST_USD).map(|usd| format!(", ${usd:.4}"));
     Some(format!(
-        "Model {}, tools {}, transport {}, {}, ${:.4}\n",
+        "Model {}, tools {}, transport {}, {}{}\n",
         readable(doing("chat").map(|span| span.duration()).sum()),
         readable(tools),
         readable(transport),
         counted(doing("chat").filter(|span| !span.failed()).count(), "turn"),
-        run.attributes.number(names::AGENT_COST_USD).unwrap_or(0.0),
+        cost.unwrap_or_default(),
     ))
 }

@@ -41,7 +41,7 @@ impl Feedback {
         ];
         span.event(names::event::GEN_AI_EVALUATION_RESULT, evaluation);
         service.end(span);
-        telemetry.shutdown();
+        ensure!(telemetry.shutdown(), "the collector did not take the score; try again");
         print(format_args!("Scored trace {} with {}.\n", self.trace_id, self.score))
     }
 }

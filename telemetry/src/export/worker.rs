@@ -38,12 +38,14 @@ impl Worker {
         Ok(Self { closing, finished })
     }
 
-    /// Sends what is queued, for at most `limit`.
-    pub fn finish(self, limit: Duration) {
+    /// Sends what is queued, for at most `limit`. False if that was not enough.
+    pub fn finish(self, limit: Duration) -> bool {
         self.closing.send_replace(true);
-        if self.finished.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout) {
+        let late = self.finished.recv_timeout(limit) == Err(mpsc::RecvTimeoutError::Timeout);
+        if late {
             terminal::notice("warning: the collector did not take the last telemetry in time");
         }
+        !late
     }
 }
 
