@@ -98,7 +98,8 @@ def test_every_request_gets_a_span(folder, serve, otlp):
     ],
 )
 def test_errors_are_errors(folder, serve, otlp, tool, arguments, expected, exception, limit):
-    folder.add(tool.partition("_")[0], limits(timeout="1s", memory="8MiB", output="1KiB"))
+    timeout = "300ms" if expected == "timeout" else "1m"
+    folder.add(tool.partition("_")[0], limits(timeout=timeout, memory="8MiB", output="1KiB"))
     host = serve(env=otlp.env)
     result = host.call(tool, arguments)
     host.close()
