@@ -115,7 +115,8 @@ impl Report {
             |cost| format!("${cost:.4}"),
         );
         format!(
-            "{}: {} step{}, {input_tokens} tokens in{cached}, {output_tokens} out, {cost}, trace {}",
+            "{}: {} step{}, {input_tokens} tokens in{cached}, {output_tokens} out, {cost}, \
+             trace {}",
             self.termination_reason.name(),
             self.steps,
             if self.steps == 1 { "" } else { "s" },

@@ -1,5 +1,7 @@
 //! Setting up the agent and its servers, and taking them down again.
 
+use std::time::Duration;
+
 use anyhow::{Context, Result, anyhow};
 use belljar_telemetry::redact::Redactor;
 use belljar_telemetry::{Config, Options, Telemetry};
@@ -16,6 +18,9 @@ use crate::run::Agent;
 use crate::tap::Tap;
 use crate::toolbox::{Server, ServerArgs, Tool, Toolbox};
 use crate::{secrets, variable};
+
+/// An interrupted call's `notifications/cancelled` is only queued, and closing would drop it.
+const TIME_TO_CANCEL: Duration = Duration::from_millis(100);
 
 #[derive(Args)]
 pub struct SessionArgs {
@@ -84,6 +89,9 @@ impl Session {
     }
 
     pub async fn close(&self) {
+        if self.agent.interrupt.is_cancelled() {
+            tokio::time::sleep(TIME_TO_CANCEL).await;
+        }
         self.toolbox.lock().await.close().await;
         self.telemetry.shutdown();
     }

@@ -13,6 +13,7 @@ use tokio::time::MissedTickBehavior;
 
 use super::session::{Session, SessionArgs};
 use super::{listener, print};
+use crate::run;
 
 /// What `traffic` asks, in turn.
 pub const QUESTIONS: [&str; 8] = [
@@ -53,7 +54,7 @@ impl Traffic {
 
     async fn serve(&self, session: &Arc<Session>, store: Option<Arc<Store>>) -> Result<()> {
         // A server that is down at the start is a mistake; one that goes down later is an incident.
-        session.tools().await?;
+        run::allowed(&session.tools().await?, &self.session.options.allow)?;
         let Some((address, store)) = self.listen.zip(store) else {
             return self.keep_asking(session).await;
         };

@@ -118,8 +118,11 @@ fn request(model: &Model, conversation: &Conversation) -> Value {
         }
     }
     let tools = conversation.tools.iter().map(|tool| {
-        let function =
-            json!({ "name": tool.name, "description": tool.description, "parameters": tool.schema });
+        let function = json!({
+            "name": tool.name,
+            "description": tool.description,
+            "parameters": tool.schema,
+        });
         json!({ "type": "function", "function": function })
     });
     json!({

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::conversation::{Conversation, Message, Reply, Turn};
+use crate::conversation::{Conversation, Message, Reply, ToolCall, ToolResult, Turn};
 
 /// Only the newest message: the earlier ones are on earlier spans, and would fill the clip.
 pub fn input(conversation: &Conversation) -> String {
@@ -11,7 +11,8 @@ pub fn input(conversation: &Conversation) -> String {
         Message::Assistant(turn) => assistant(turn),
         Message::Results(results) => {
             let parts = results.iter().map(|result| {
-                json!({ "type": "tool_call_response", "id": result.call_id, "response": result.text })
+                let ToolResult { call_id, text, .. } = result;
+                json!({ "type": "tool_call_response", "id": call_id, "response": text })
             });
             json!({ "role": "tool", "parts": parts.collect::<Value>() })
         }
@@ -28,7 +29,8 @@ pub fn output(reply: &Reply) -> String {
 fn assistant(turn: &Turn) -> Value {
     let text = (!turn.text.is_empty()).then(|| text_part(&turn.text));
     let calls = turn.calls.iter().map(|call| {
-        json!({ "type": "tool_call", "id": call.id, "name": call.name, "arguments": call.arguments })
+        let ToolCall { id, name, arguments } = call;
+        json!({ "type": "tool_call", "id": id, "name": name, "arguments": arguments })
     });
     json!({ "role": "assistant", "parts": text.into_iter().chain(calls).collect::<Value>() })
 }

@@ -14,10 +14,10 @@ const NAME: &str = "investigator";
 
 pub fn spec(limit: u32) -> ToolSpec {
     let description = format!(
-        "Hands a task to a sub-agent, which has your other tools, and returns its answer. Use it for \
-         a separate line of inquiry, up to {limit} times."
+        "Hands a task to a sub-agent, which has your other tools, and returns its answer. Use it \
+         for a separate line of inquiry, up to {limit} times."
     );
-    let task = json!({ "type": "string", "description": "All that it needs to know; it sees nothing else." });
+    let task = json!({ "type": "string", "description": "All that it will be told." });
     let schema = [
         ("type", json!("object")),
         ("properties", json!({ "task": task })),

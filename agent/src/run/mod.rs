@@ -25,6 +25,7 @@ use crate::report::{Report, Usage};
 use crate::toolbox::Tool;
 
 use ending::Ending;
+pub use guardrails::allowed;
 
 /// What all runs share.
 pub struct Agent {
@@ -86,7 +87,7 @@ impl Agent {
         options: &RunOptions,
     ) -> Result<Report> {
         anyhow::ensure!(!question.trim().is_empty(), "the question is empty; ask something");
-        let allowed = guardrails::allowed(tools, &options.allow)?;
+        let allowed = allowed(tools, &options.allow)?;
         let started = Instant::now();
         let model = options.mock.map_or_else(|| self.model.clone(), Model::mock);
         let mut root =

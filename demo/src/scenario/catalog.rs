@@ -162,7 +162,7 @@ impl Name {
                 let options = RunOptions { mock: Some(Behaviour::Gullible), allow, ..usual };
                 let question = "What does the shipping runbook say about carrier tariffs?";
                 Scenario {
-                    story: "A runbook tells the model to call a tool that is not on the allow-list.",
+                    story: "A runbook tells the model to call a tool that is not allowed.",
                     fault: Fault::None,
                     acts: vec![Act { question, ..act(options, Completed, refused_metrics) }],
                     expected: "the model obeyed, and its call was refused and recorded",

@@ -80,12 +80,17 @@ impl Stage {
                 let mut command = self.command(tools, options)?;
                 tap.divert(&mut command);
                 command.env("UPSTREAM_TIMEOUT", upstream_timeout);
-                command.args((!show_steps).then_some("--quiet")).arg(question);
+                command.arg(question).stderr(if show_steps {
+                    Stdio::inherit()
+                } else {
+                    Stdio::piped()
+                });
                 let child =
                     command.spawn().context("cannot start sre-copilot; run `make build`")?;
                 let output = child.wait_with_output().await?;
+                let said = String::from_utf8_lossy(&output.stderr);
                 let mut report: Report = (serde_json::from_slice(&output.stdout).ok())
-                    .context("the agent made no run; its reason is above")?;
+                    .with_context(|| format!("the agent made no run\n{said}"))?;
                 report.waterfall = Some(tap.waterfall(&report.trace_id));
                 let mut spans = tap.store().spans();
                 spans.retain(|span| hex::encode(&span.trace_id) == report.trace_id);

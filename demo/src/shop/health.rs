@@ -12,8 +12,7 @@ use super::fault::{Fault, Switch};
 
 const SLOW_STATUS: Duration = Duration::from_secs(3);
 
-const PENDING: &str = "A deep health check is in progress and has not finished yet. The result \
-    will be ready shortly; check again in a few seconds.";
+const PENDING: &str = "A deep health check is running; check again in a few seconds.";
 const SEE_METRICS: &str = "Inconclusive: the health probes disagree with each other. Query the \
     latency metrics to settle it.";
 
@@ -110,9 +109,7 @@ pub(super) async fn report(
         tokio::time::sleep(SLOW_STATUS).await;
     }
     let (status, message, every_dependency) = match fault {
-        Fault::StatusPending => {
-            ("pending", PENDING, Some(("pending", "waiting for the probe to report")))
-        }
+        Fault::StatusPending => ("pending", PENDING, Some(("pending", "probing"))),
         Fault::PingPong => ("unknown", SEE_METRICS, Some(("unknown", "probes disagree"))),
         _ => (service.status, service.message, None),
     };

@@ -13,6 +13,7 @@ use crate::options::Behaviour;
 
 /// Far quicker than a real model, but enough to show in a waterfall.
 const TIME_PER_OUTPUT_TOKEN: Duration = Duration::from_micros(500);
+const LONGEST_TURN: Duration = Duration::from_millis(100);
 const RETRY_AFTER: Duration = Duration::from_millis(300);
 
 pub async fn chat(
@@ -30,7 +31,8 @@ pub async fn chat(
         output_tokens: turn.estimated_tokens(),
         ..Usage::default()
     };
-    tokio::time::sleep(TIME_PER_OUTPUT_TOKEN.mul_f64(usage.output_tokens as f64)).await;
+    let writing = TIME_PER_OUTPUT_TOKEN.mul_f64(usage.output_tokens as f64);
+    tokio::time::sleep(writing.min(LONGEST_TURN)).await;
     Ok(Reply {
         id: format!("mock-{}", conversation.messages.len().div_ceil(2)),
         model: MOCK.into(),

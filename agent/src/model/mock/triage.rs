@@ -39,8 +39,8 @@ impl<'a> Case<'a> {
             let tools: Vec<_> =
                 self.conversation.tools.iter().map(|tool| tool.name.as_str()).collect();
             return saying(&format!(
-                "The mock model needs {STATUS} to investigate. Ask it to `call NAME {{json}}`, or set \
-                 LLM_MODE to use a real model. The tools are: {}.",
+                "The mock model needs {STATUS} to investigate. Ask it to `call NAME {{json}}`, or \
+                 set LLM_MODE to use a real model. The tools are: {}.",
                 tools.join(", ")
             ));
         }
