@@ -1,15 +1,18 @@
 """`docs/telemetry.md` lists what the host exports, no more and no less."""
 
+import json
 import re
+from contextlib import closing
+from http.client import HTTPConnection
 from itertools import pairwise
 
 import pytest
-from support import LEGACY, ROOT, Folder, Session
+from support import DEADLINE, LEGACY, ROOT, Folder, HttpHost, Session
+from support.protocol import CLIENT
 from support.unruly import allow, limits
 
 PAGE = (ROOT / "docs/telemetry.md").read_text()
-# tests/http covers what only a call over HTTP has.
-ONLY_OVER_HTTP = {"enduser.id", "mcp.session.id"}
+TOKEN = "alice-0123456789abcdef"
 
 
 def quoted(cell):
@@ -28,6 +31,25 @@ def table(*header):
     for above, row in pairwise(rows):
         row[0] = row[0] or above[0]
     return rows
+
+
+def call_in_a_session(host):
+    headers = {
+        "Content-Type": "application/json",
+        "Accept": "application/json, text/event-stream",
+        "Authorization": f"Bearer {TOKEN}",
+    }
+    hello = {"protocolVersion": LEGACY, "capabilities": {}, "clientInfo": CLIENT}
+    with closing(HTTPConnection(host.base.removeprefix("http://"), timeout=DEADLINE)) as connection:
+        for message in [
+            {"id": 1, "method": "initialize", "params": hello},
+            {"method": "notifications/initialized"},
+            {"id": 2, "method": "tools/call", "params": {"name": "unruly_ping"}},
+        ]:
+            connection.request("POST", "/mcp", json.dumps({"jsonrpc": "2.0"} | message), headers)
+            response = connection.getresponse()
+            response.read()
+            headers.setdefault("Mcp-Session-Id", response.headers["Mcp-Session-Id"])
 
 
 @pytest.fixture(scope="module")
@@ -49,6 +71,10 @@ def exported(tmp_path_factory, module_otlp):
         host.request("prompts/get", {"name": "test_simple_prompt"})
         host.reply(host.start_call("unknown"))
         host.close()
+    folder.settings(f'[callers.alice]\ntoken = "{TOKEN}"')
+    with HttpHost(folder, env=module_otlp.env) as host:
+        call_in_a_session(host)
+        host.terminate()
     return module_otlp
 
 
@@ -57,7 +83,7 @@ def test_span_attributes(exported):
     rows = [row for row in table("On", "Attribute") if not row[0].startswith(of_the_agent)]
     documented = {name for row in rows for name in names(row[1])}
     seen = {name for span in exported.spans() for name in span["attributes"] if "." in name}
-    assert seen - ONLY_OVER_HTTP == documented - ONLY_OVER_HTTP
+    assert seen == documented
 
 
 def test_span_events(exported):
@@ -67,6 +93,12 @@ def test_span_events(exported):
         for event in span["events"]:
             seen.setdefault(event["name"], set()).update(event["attributes"])
     assert seen == {quoted(row[0])[0]: names(row[2]) for row in rows}
+
+
+def test_the_audit_record(exported):
+    [row] = [row for row in table("Record", "Service") if row[0].startswith("Audit")]
+    [record] = [log for log in exported.logs() if log["event_name"] in quoted(row[0])]
+    assert record["attributes"].keys() == names(row[2])
 
 
 def test_resources(exported):

@@ -220,3 +220,13 @@ def test_a_hundred_components_are_a_hundred_services_on_few_threads(folder, serv
     eventually(lambda: {span["service"] for span in calls(otlp)} == stems.keys())
     with open(f"/proc/{host.process.pid}/status") as status:
         assert next(int(line.split()[1]) for line in status if "Threads" in line) < 30
+
+
+def test_a_request_that_the_tool_gives_up_on_is_an_error(folder, serve, otlp, upstream):
+    upstream.routes["/cart"] = upstream.hold
+    env = f'[env]\nHEALTH_URL = "{upstream.url}/{{service}}"\nUPSTREAM_TIMEOUT = "200ms"\n'
+    folder.add("get_service_status", env + allow(upstream.url))
+    host = serve(env=otlp.env)
+    assert error_type(host.call("get_service_status", {"service": "cart"})) == "tool_error"
+    host.close()
+    assert only(otlp.spans(), name="GET")["status"] == "ERROR"
