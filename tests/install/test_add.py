@@ -50,10 +50,14 @@ def test_the_same_bytes_again_change_nothing(folder: Folder, download: Path) -> 
     assert contents(folder) == before
 
 
-def test_a_file_pinned_where_it_lies_keeps_its_source(folder: Folder, download: Path) -> None:
+@pytest.mark.parametrize("parent", ["tools", "tools/../tools", "{folder}"])
+def test_a_file_pinned_where_it_lies_keeps_its_source(
+    folder: Folder, download: Path, parent: str
+) -> None:
     succeeded(add(folder, download))
     folder.write("counter.wasm", TWO)
-    succeeded(belljar("add", "tools/counter.wasm", "--yes", cwd=download.parent))
+    file = f"{parent.format(folder=folder)}/counter.wasm"
+    succeeded(belljar("add", file, "--yes", cwd=download.parent))
     assert manifest(folder, "counter") == {"source": str(download), "sha256": sha256(TWO)}
 
 

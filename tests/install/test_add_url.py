@@ -90,3 +90,13 @@ def test_a_password_in_the_url_is_neither_recorded_nor_shown(
     error = refusal(folder, f"http://ada:s3cret@127.0.0.1:{upstream.port}/counter.wasm")
     assert "credentials" in error
     assert "s3cret" not in error
+
+
+def test_a_source_that_keeps_its_token_in_a_variable_stays_so(
+    folder: Folder, upstream: Upstream
+) -> None:
+    upstream.routes["/counter.wasm"] = Reply(ONE)
+    url = f"{upstream.url}/counter.wasm?key="
+    folder.write("counter.toml", f'source = "{url}${{KEY}}"\n')
+    succeeded(add(folder, f"{url}t0ken", env={"KEY": "t0ken"}))
+    assert manifest(folder, "counter") == {"source": url + "${KEY}", "sha256": sha256(ONE)}

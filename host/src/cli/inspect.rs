@@ -16,7 +16,7 @@ use crate::install::terminal::report;
 Examples:
   belljar inspect weather.wasm
   belljar inspect weather.wasm --json | jq .imports
-  belljar inspect weather.wasm --manifest > weather.toml")]
+  belljar inspect weather.wasm --manifest")]
 pub struct Args {
     /// A .wasm file
     file: PathBuf,

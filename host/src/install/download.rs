@@ -17,6 +17,7 @@ pub const USER_AGENT: &str = concat!("belljar/", env!("CARGO_PKG_VERSION"));
 pub const PATIENCE: Duration = Duration::from_secs(30);
 /// The most that a key or a signature may weigh.
 pub const SMALL: u64 = 1 << 20;
+pub const UNREACHABLE: &str = "the request failed; check the address, the network and HTTPS_PROXY";
 const MAX_REDIRECTS: usize = 10;
 
 pub fn is_loopback(url: &Url) -> bool {
@@ -64,7 +65,8 @@ pub async fn url(url: &Url, limit: u64) -> Result<Vec<u8>> {
         .read_timeout(PATIENCE)
         .build()?;
     // A URL's query may hold a token, so errors leave it out.
-    let response = client.get(url.clone()).send().await.map_err(reqwest::Error::without_url)?;
+    let response = client.get(url.clone()).send().await.map_err(reqwest::Error::without_url);
+    let response = response.context(UNREACHABLE)?;
     let status = response.status();
     if !status.is_success() {
         bail!("the server answered {status}; check the address");

@@ -80,8 +80,7 @@ impl Folder {
 
         let (component_file, manifest_file) = (stem.component_file(), stem.manifest_file());
         let before = self.manifest_path(stem).map(|path| read_text(&path)).transpose()?;
-        // A file that is pinned where it lies cannot be its own source.
-        let source = Some(source.recorded_in(&self.0)?).filter(|path| *path != component_file);
+        let source = self.source_to_record(stem, source)?;
         let after = pin::pinned(before.as_deref(), source.as_deref(), &component.digest)?;
         let staged_component = stage(&dir, &component_file, &component.bytes)?;
         stage(&dir, &manifest_file, after.as_bytes())?.replace(&manifest_file)?;
@@ -94,6 +93,15 @@ impl Folder {
             }
             Err(error).with_context(|| format!("cannot write {component_file}"))
         })
+    }
+
+    /// Nothing if the manifest's own `source` should stay: it names the same place, perhaps through
+    /// a variable that keeps a token out of it, or the file is being pinned where it lies.
+    fn source_to_record(&self, stem: &Stem, source: &Source) -> Result<Option<String>> {
+        let recorded = source.recorded_in(&self.0)?;
+        let named = self.pin(stem)?.and_then(|pin| pin.source).is_some_and(|it| it == recorded);
+        let in_place = source.leads_to(&self.0.join(stem.component_file()));
+        Ok((!named && !in_place).then_some(recorded))
     }
 
     /// Writes the component that its manifest already pins.

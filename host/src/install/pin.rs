@@ -30,7 +30,8 @@ fn heading(body: &str) -> String {
 }
 
 fn with_pin(manifest: &str, source: Option<&str>, digest: &str) -> Result<String> {
-    let mut document: DocumentMut = manifest.parse()?;
+    let (preamble, rest) = manifest.split_at(preamble_length(manifest));
+    let mut document: DocumentMut = rest.parse()?;
     let unexpanded = source.map(|text| ("source", text.replace("${", "$${")));
     for (key, text) in unexpanded.into_iter().chain([("sha256", digest.into())]) {
         let mut value = Value::from(text);
@@ -40,7 +41,21 @@ fn with_pin(manifest: &str, source: Option<&str>, digest: &str) -> Result<String
         }
         *item = Item::Value(value);
     }
-    Ok(document.to_string())
+    Ok(format!("{preamble}{document}"))
+}
+
+/// The comments that are about the whole file, and so stay above any key that is added: an
+/// opening paragraph, or else a directive such as `#:schema`.
+fn preamble_length(manifest: &str) -> usize {
+    let length_of = |prefix| -> usize {
+        let lines = manifest.split_inclusive('\n');
+        lines.take_while(|it| it.starts_with(prefix) && it.ends_with('\n')).map(str::len).sum()
+    };
+    let comments = length_of("#");
+    match manifest[comments..].split_inclusive('\n').next().unwrap_or_default() {
+        line if line.trim().is_empty() => comments,
+        _ => length_of("#:"),
+    }
 }
 
 #[cfg(test)]
@@ -54,6 +69,19 @@ mod tests {
         assert!(!is_edited(&first) && !is_edited(&second));
         for edited in [second.replace("b.wasm", "c.wasm"), second + "# mine\n", String::new()] {
             assert!(is_edited(&edited), "{edited}");
+        }
+    }
+
+    #[test]
+    fn a_new_pin_goes_below_the_comments_that_open_the_file() {
+        for (above, below) in [
+            ("#:schema m.json\n", "# Units.\n[env]\n"),
+            ("# Ours.\n", "\n[env]\n"),
+            ("# Ours.\n", ""),
+            ("", "# Ours."),
+        ] {
+            let after = pinned(Some(&format!("{above}{below}")), None, "11").unwrap();
+            assert_eq!(after, format!("{above}sha256 = \"11\"\n{below}"));
         }
     }
 

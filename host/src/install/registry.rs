@@ -177,6 +177,7 @@ impl Repository {
             | (_, Some(ManifestUnknown | NameUnknown | BlobUnknown | NotFound)) => Ok(None),
             (UnauthorizedError { .. } | AuthenticationFailure(_), _)
             | (_, Some(Unauthorized | Denied)) => Err(self.refusal()),
+            (RequestError(_), _) => Err(error).context(download::UNREACHABLE),
             _ => Err(error.into()),
         }
     }

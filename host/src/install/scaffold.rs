@@ -7,11 +7,11 @@ use std::path::Path;
 use anyhow::{Context, Result, bail, ensure};
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
-use heck::ToSnakeCase;
 use serde::Serialize;
 
 use super::stem::Stem;
 use super::toolchain;
+use crate::catalog::tool_name;
 
 /// Each file's path under `templates/`, and its text.
 const TEMPLATES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/templates.rs"));
@@ -74,7 +74,7 @@ impl Project {
         };
         let stem: Stem = stem.parse()?;
         let component = format!("{output}{}", stem.component_file());
-        let tool = tool_name(&stem, "greet");
+        let tool = tool_name(stem.as_str(), "greet");
         Ok(Self { folder: name.into(), build, component, tool, stem, templates })
     }
 
@@ -114,13 +114,8 @@ impl Project {
     fn filled_in(&self, text: &str) -> String {
         text.replace("{{name}}", self.stem.as_str())
             .replace("{{greet}}", &self.tool)
-            .replace("{{whoami}}", &tool_name(&self.stem, "whoami"))
+            .replace("{{whoami}}", &tool_name(self.stem.as_str(), "whoami"))
     }
-}
-
-fn tool_name(stem: &Stem, function: &str) -> String {
-    let prefix = stem.as_str().to_snake_case();
-    if prefix == function { prefix } else { format!("{prefix}_{function}") }
 }
 
 impl fmt::Display for Project {

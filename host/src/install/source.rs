@@ -67,6 +67,12 @@ impl Source {
         }
     }
 
+    /// Whether it is this file, however either is spelled.
+    pub fn leads_to(&self, file: &Path) -> bool {
+        let Self::File(path) = self else { return false };
+        matches!((path.canonicalize(), file.canonicalize()), (Ok(ours), Ok(it)) if ours == it)
+    }
+
     /// The component, and the most exact address that it has.
     pub async fn fetch(&self, signer: Option<&Signer>) -> Result<(Component, Self)> {
         let Self::Registry(reference) = self else {

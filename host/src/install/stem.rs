@@ -6,6 +6,8 @@ use std::str::FromStr;
 use anyhow::{Result, ensure};
 use serde::Serialize;
 
+use crate::settings;
+
 const MAX_LENGTH: usize = 200;
 
 /// A file name without `.wasm`, known to stay inside the folder and to be served from it.
@@ -13,9 +15,6 @@ const MAX_LENGTH: usize = 200;
 pub struct Stem(String);
 
 impl Stem {
-    /// The stem of the settings file.
-    pub const RESERVED: &str = "belljar";
-
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -44,7 +43,7 @@ impl FromStr for Stem {
         );
         // macOS would take `Belljar.toml` for the settings too.
         ensure!(
-            !stem.eq_ignore_ascii_case(Self::RESERVED),
+            !stem.eq_ignore_ascii_case(settings::STEM),
             "the name {stem:?} is reserved for the host's settings: choose another"
         );
         Ok(Self(stem.into()))
