@@ -101,7 +101,7 @@ def test_a_load_error_shows_until_it_is_mended(page: Page, folder: Folder):
 
 
 def test_markup_from_a_tool_stays_text(page: Page, folder: Folder):
-    description = json.dumps(MARKUP + "\u202e")
+    description = json.dumps(MARKUP + "\u202e\u3164\U000e0100", ensure_ascii=False)
     folder.add("unruly", f"[tools.print]\ndescription = {description}")
     schema = object_of({"pick": {"enum": [MARKUP], "description": MARKUP}})
     folder.write("odd.wasm", wat.self_described({"odd": schema}))
@@ -115,7 +115,7 @@ def test_markup_from_a_tool_stays_text(page: Page, folder: Folder):
     shows_as_text(page.locator("form"))
     shows_as_text(call(page, "unruly_fail", message=MARKUP))
     call(page, "unruly_print", text=MARKUP)
-    expect(page.locator(".description")).to_have_text(MARKUP + r"\u{202e}")
+    expect(page.locator(".description")).to_have_text(MARKUP + r"\u{202e}\u{3164}\u{e0100}")
     shows_as_text(page.locator(".description"))
     page.get_by_role("link", name="Open trace").click()
     page.locator(".span summary").click()

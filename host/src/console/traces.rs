@@ -76,7 +76,7 @@ struct Note {
 
 /// The latest to start comes first.
 pub fn recent(store: &Store) -> Vec<Summary> {
-    let spans = distinct_spans(store);
+    let spans = distinct(store.spans(), span_identity);
     let mut by_trace = HashMap::<_, Vec<_>>::new();
     for span in &spans {
         by_trace.entry(&span.trace_id).or_default().push(span.clone());
@@ -88,13 +88,13 @@ pub fn recent(store: &Store) -> Vec<Summary> {
 
 pub fn find(store: &Store, hex_id: &str) -> Option<Trace> {
     let id = hex::decode(hex_id).ok()?;
-    let spans: Vec<_> =
-        distinct_spans(store).into_iter().filter(|span| span.trace_id == id).collect();
+    let (mut spans, mut records) = (store.spans(), store.logs());
+    spans.retain(|span| span.trace_id == id);
+    records.retain(|log| log.trace_id == id);
+    let spans = distinct(spans, span_identity);
     let mut logs = HashMap::<_, Vec<_>>::new();
     let start = start(&spans);
-    let identity =
-        |log: &LogRecord| (log.trace_id.clone(), log.span_id.clone(), log.time_unix_nano);
-    for log in distinct(store.logs(), identity).iter().filter(|log| log.trace_id == id) {
+    for log in &distinct(records, |log| (log.span_id.clone(), log.time_unix_nano)) {
         logs.entry(log.span_id.clone()).or_default().push(log_note(log, start));
     }
     let rows = in_tree_order(&spans).into_iter().take(MAX_ROWS).map(|(depth, span)| {
@@ -103,8 +103,8 @@ pub fn find(store: &Store, hex_id: &str) -> Option<Trace> {
     Some(Trace { summary: summarise(&spans)?, spans: rows.collect() })
 }
 
-fn distinct_spans(store: &Store) -> Vec<Arc<Stored<Span>>> {
-    distinct(store.spans(), |span| (span.trace_id.clone(), span.span_id.clone()))
+fn span_identity(span: &Span) -> (Vec<u8>, Vec<u8>) {
+    (span.trace_id.clone(), span.span_id.clone())
 }
 
 /// A record arrives twice when an export is retried, or when this host's settings name this

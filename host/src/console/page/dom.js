@@ -2,7 +2,8 @@
 
 /** @typedef {Node | string | false | null | undefined} Child */
 
-const INVISIBLE = /(?![\t\n\r])[\p{Cc}\p{Cf}\u2028\u2029]/gu;
+// U+FE0E and U+FE0F only choose how an emoji is drawn.
+const INVISIBLE = /(?![\t\n\r]|\ufe0e|\ufe0f)[\p{Cc}\p{Cf}\p{DI}\u2028\u2029]/gu;
 
 /**
  * Spells out characters that are unseen, or that reorder their neighbours.
