@@ -1,0 +1,37 @@
+"""Every manifest and settings file in the manual loads."""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+
+import pytest
+from docs_pages import PAGES, blocks
+from jsonschema import Draft202012Validator
+from support import ROOT, Folder, Receiver, belljar
+from support.wat import runner
+
+MANIFEST = Draft202012Validator(json.loads((ROOT / "docs/manifest.schema.json").read_text()))
+SECRET = "0123456789abcdef" * 4
+EXAMPLES = [
+    pytest.param(example, id=f"{page.name}-{position}")
+    for page in PAGES
+    for position, example in enumerate(blocks(page, "toml"), 1)
+]
+
+
+@pytest.mark.parametrize("example", EXAMPLES)
+def test_it_loads(example: str, folder: Folder, tmp_path: Path, otlp: Receiver) -> None:
+    keys = tomllib.loads(example)
+    variables = dict.fromkeys(re.findall(r"\$\{(\w+)\}", example), SECRET)
+    (tmp_path / "secret").write_text(SECRET)
+    example = re.sub(r"\$\{file:.*?\}", "${file:../secret}", example)
+    for mount in keys.get("mount", []):
+        (folder / mount["host"]).mkdir()
+    folder.write("weather.wasm", runner("i32.const 0", functions=tuple(keys.get("tools", ["run"]))))
+    folder.write("weather.toml" if MANIFEST.is_valid(keys) else "belljar.toml", example)
+
+    listed = belljar("list", folder.path, "--json", env=otlp.env | variables)
+
+    assert listed.returncode == 0, listed.stdout + listed.stderr
+    assert [it["state"] for it in json.loads(listed.stdout)["components"]] == ["serving"]
