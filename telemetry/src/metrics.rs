@@ -23,8 +23,9 @@ pub const DURATION_BUCKETS: [f64; 21] = [
     0.25, 0.5, 1.0, 2.5, 5.0, 10.0, 20.0, 30.0, 120.0,
 ];
 
-/// The SDK's default, 2,000 series, is reached by under 200 tools.
-const MAX_SERIES: usize = 200_000;
+/// Of one metric. The SDK's default, 2,000, is reached by under 200 tools; but it allocates the
+/// whole table at once, and this many fill one of 1 MiB.
+const MAX_SERIES: usize = 28_000;
 
 pub(crate) struct Metrics {
     provider: SdkMeterProvider,

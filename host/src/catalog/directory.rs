@@ -19,7 +19,26 @@ pub(super) type Items<L, D> = fn(&Offer) -> &[Arc<Listed<L, D>>];
 /// An error for each stem that lost a name.
 pub(super) type Clashes = HashMap<String, String>;
 
+pub(super) fn clash(
+    key: &str,
+    loser: &str,
+    rival: &str,
+    entries: &BTreeMap<String, Entry>,
+) -> String {
+    let remedy = if key.contains(':') {
+        "remove one of them"
+    } else {
+        "set `prefix` in one of their manifests"
+    };
+    let (loser, rival) = (entries[loser].file(), entries[rival].file());
+    format!("`{key}` is withheld, since both {loser} and {rival} offer it; {remedy}")
+}
+
 impl Owners {
+    pub fn is_held_by(&self, key: &str, stem: &str) -> bool {
+        self.0.get(key).is_some_and(|owner| owner == stem)
+    }
+
     /// A name that several want and none has had is withheld from all.
     pub fn assign<L, D>(
         &self,
@@ -46,14 +65,7 @@ impl Owners {
             }
             for loser in stems().filter(|stem| Some(*stem) != winner) {
                 let rival = winner.or(stems().find(|stem| *stem != loser)).unwrap_or(loser);
-                clashes.entry(loser.clone()).or_insert_with(|| {
-                    format!(
-                        "`{key}` is withheld, since both {} and {} offer it; set `prefix` in one \
-                         of their manifests",
-                        entries[loser].file(),
-                        entries[rival].file()
-                    )
-                });
+                clashes.entry(loser.clone()).or_insert_with(|| clash(key, loser, rival, entries));
             }
         }
         directory

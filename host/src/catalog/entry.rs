@@ -2,17 +2,20 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
 use super::manifest::Manifest;
 use super::naming::Claim;
-use super::offer::{self, Offer};
+use super::offer::{self, Admission, Offer};
 use super::scan::Found;
 use crate::config::{self, Sources, Stamp, Watched};
 use crate::guest::Guest;
 use crate::sandbox::Account;
 use crate::settings;
+
+const RETRY_AFTER: Duration = Duration::from_secs(5);
 
 /// What a load was of. A new one means loading again.
 #[derive(Clone, PartialEq)]
@@ -34,6 +37,9 @@ pub(super) struct Entry {
     pub guest: Option<Arc<Guest>>,
     pub load_error: Option<String>,
     pub account: Arc<Account>,
+    pub admission: Admission,
+    /// When to repeat a load that the system, and not the file, failed.
+    retry_at: Option<Instant>,
     /// None while it must be built again.
     pub offer: Option<Result<Offer, String>>,
 }
@@ -51,6 +57,8 @@ impl Entry {
             guest: None,
             load_error: None,
             account,
+            admission: Admission::default(),
+            retry_at: None,
             offer: None,
         }
     }
@@ -60,7 +68,9 @@ impl Entry {
         let reread = self.watched.as_ref().is_none_or(Watched::changed)
             || found.manifests != self.found.manifests
             || found.components.len() != self.found.components.len();
-        let changed = reread || found != self.found;
+        let retry = self.retry_at.take_if(|at| *at <= Instant::now()).is_some();
+        self.attempted.take_if(|_| retry);
+        let changed = reread || retry || found != self.found;
         self.found = found;
         if reread {
             let manifest = self.read_manifest().map_err(|error| format!("{error:#}"));
@@ -100,6 +110,8 @@ impl Entry {
     /// True if this was news: other bytes, or another error.
     pub fn end_load(&mut self, loaded: Result<Arc<Guest>>) -> bool {
         self.loading = false;
+        let passing = loaded.as_ref().is_err_and(|error| error.is::<std::io::Error>());
+        self.retry_at = passing.then(|| Instant::now() + RETRY_AFTER);
         let (guest, error) = match loaded {
             Ok(guest) => (Some(guest), None),
             Err(error) => (self.guest.clone(), Some(format!("{error:#}"))),

@@ -79,7 +79,8 @@ async fn on_own_thread<T: Send + 'static>(
 fn read(path: &Path) -> Result<(Vec<u8>, String)> {
     // Opening must not wait, should the file have just become a FIFO.
     let flags = OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC;
-    let file = File::from(rustix::fs::open(path, flags, Mode::empty())?);
+    let file =
+        File::from(rustix::fs::open(path, flags, Mode::empty()).map_err(std::io::Error::from)?);
     let metadata = file.metadata()?;
     ensure!(metadata.is_file(), "it is not a file");
     ensure!(

@@ -13,7 +13,7 @@ pub(super) fn snake(text: &str) -> String {
 }
 
 /// `<prefix>_<function>`, without saying the prefix twice.
-pub(super) fn name(prefix: &str, function: &str) -> String {
+pub fn name(prefix: &str, function: &str) -> String {
     let (snake_prefix, snake_function) = (snake(prefix), snake(function));
     let repeats = snake_function
         .strip_prefix(&snake_prefix)

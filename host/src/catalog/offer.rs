@@ -9,7 +9,7 @@ use rmcp::model;
 
 use super::manifest::{Lifetime, Manifest, ToolSettings};
 use super::naming::{name, snake};
-use crate::config::closest;
+use crate::config::did_you_mean;
 use crate::guest::{Callable, Guest, Pattern, Skipped};
 use crate::recorder::{Capture, Meters, ToolMeters};
 use crate::sandbox::{Account, Ask, Gate, Jar, Limits, Mount, Throttle};
@@ -19,8 +19,8 @@ pub struct Component {
     pub stem: String,
     pub guest: Arc<Guest>,
     pub jar: Arc<Jar>,
-    pub gate: Gate,
-    pub throttle: Option<Throttle>,
+    pub gate: Arc<Gate>,
+    pub throttle: Option<Arc<Throttle>>,
     pub service: Service,
     pub capture: Capture,
     pub baggage: bool,
@@ -58,7 +58,15 @@ pub(super) struct Offer {
     pub skipped: Vec<Skipped>,
 }
 
+/// What a component's versions share while its limits stay, so that a reload resets no count.
+#[derive(Clone, Default)]
+pub(super) struct Admission {
+    gate: Option<Arc<Gate>>,
+    throttle: Option<Arc<Throttle>>,
+}
+
 pub(super) struct Parts<'a> {
+    pub earlier: &'a Admission,
     pub stem: &'a str,
     pub guest: &'a Arc<Guest>,
     pub manifest: &'a Manifest,
@@ -123,19 +131,26 @@ impl Component {
         !self.guest.talks_to_client && self.ask.is_empty()
     }
 
+    pub(super) fn admission(&self) -> Admission {
+        Admission { gate: Some(self.gate.clone()), throttle: self.throttle.clone() }
+    }
+
     fn new(parts: &Parts) -> Self {
         let Parts { stem, guest, manifest, limits, account, telemetry, .. } = *parts;
         let mut jar = Jar::new(&guest.program, manifest.grants(), limits, account.clone());
         jar.persistent = manifest.instance == Lifetime::Persistent;
+        let capacity = jar.capacity();
+        let gate = parts.earlier.gate.clone().filter(|gate| gate.capacity == capacity);
+        let throttle = parts.earlier.throttle.clone().filter(|it| Some(it.rate) == limits.rate);
         let service = manifest.service_name.as_ref().map_or(stem, |name| name.as_str());
         let by_default =
             if telemetry.config().capture { Capture::Content } else { Capture::Deliberate };
         Self {
             stem: stem.into(),
             guest: guest.clone(),
-            gate: Gate::new(jar.capacity()),
+            gate: gate.unwrap_or_else(|| Gate::new(capacity).into()),
             jar: Arc::new(jar),
-            throttle: limits.rate.map(Throttle::new),
+            throttle: throttle.or_else(|| limits.rate.map(|rate| Throttle::new(rate).into())),
             service: telemetry.hosted_service(service, &format!("sha256:{}", guest.digest)),
             capture: manifest.capture.unwrap_or(by_default),
             baggage: manifest.baggage,
@@ -181,8 +196,7 @@ impl Named {
         }
         // A mistyped `hidden` must not leave its tool exposed.
         if let Some(key) = manifest.tools.keys().find(|key| !keys.contains(&snake(key))) {
-            let meant = closest(key, keys.iter().map(String::as_str));
-            let hint = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
+            let hint = did_you_mean(key, keys.iter().map(String::as_str));
             bail!("its manifest has [tools.{key}], but it has no such function{hint}");
         }
         let uses = tally(tools.iter().map(|(listing, _)| listing.name.to_string()));

@@ -10,6 +10,7 @@ use super::directory::{Clashes, Directory, Items, Owners};
 use super::entry::Entry;
 use super::guard::Guard;
 use super::offer::{Listed, Offer};
+use super::overlap;
 use super::snapshot::{Phase, Snapshot, Status};
 use crate::config::Size;
 use crate::guest::incompatibility;
@@ -31,20 +32,18 @@ struct Assignment<'a> {
 }
 
 impl Assignment<'_> {
-    fn directory<L, D>(
-        &mut self,
-        owners: &mut Owners,
-        items: Items<L, D>,
-    ) -> Directory<Listed<L, D>> {
-        let directory = owners.assign(self.entries, &self.serving, items, &mut self.clashes);
+    fn assign<L, D>(&mut self, owners: &Owners, items: Items<L, D>) -> Directory<Listed<L, D>> {
+        owners.assign(self.entries, &self.serving, items, &mut self.clashes)
+    }
+
+    fn settle<L, D>(&mut self, owners: &mut Owners, directory: &Directory<Listed<L, D>>) {
         // At start-up, loading first wins nothing.
         if self.ready {
-            owners.record(&directory, self.entries, &self.serving);
+            owners.record(directory, self.entries, &self.serving);
         }
         if !self.clashes.is_empty() {
             self.named.extend(directory.values().map(|item| item.component.stem.clone()));
         }
-        directory
     }
 }
 
@@ -76,11 +75,21 @@ impl Publisher {
             clashes: Clashes::new(),
             named: HashSet::new(),
         };
-        let [tools, prompts, resources, templates] = &mut self.owners;
-        let tools = names.directory(tools, |offer| &offer.tools);
-        let prompts = names.directory(prompts, |offer| &offer.prompts);
-        let resources = names.directory(resources, |offer| &offer.resources);
-        let templates = names.directory(templates, |offer| &offer.templates);
+        let [tool_owners, prompt_owners, resource_owners, template_owners] = &mut self.owners;
+        let tools = names.assign(tool_owners, |offer| &offer.tools);
+        let prompts = names.assign(prompt_owners, |offer| &offer.prompts);
+        let mut resources = names.assign(resource_owners, |offer| &offer.resources);
+        let mut templates = names.assign(template_owners, |offer| &offer.templates);
+        overlap::withhold(
+            (&mut resources, resource_owners),
+            (&mut templates, template_owners),
+            entries,
+            &mut names.clashes,
+        );
+        names.settle(tool_owners, &tools);
+        names.settle(prompt_owners, &prompts);
+        names.settle(resource_owners, &resources);
+        names.settle(template_owners, &templates);
 
         let secrets =
             entries.values().flat_map(|it| &it.sources.secrets).chain(&settings.sources.secrets);

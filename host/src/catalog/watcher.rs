@@ -147,10 +147,21 @@ impl Watcher {
                 }
                 None => total += guest.offers(),
             }
-            let (stem, account) = (&entry.stem, &entry.account);
+            let (stem, account, earlier) = (&entry.stem, &entry.account, &entry.admission);
             let (telemetry, meters) = (&self.telemetry, &self.meters);
-            let offer =
-                Offer::new(&Parts { stem, guest, manifest, limits, account, telemetry, meters });
+            let offer = Offer::new(&Parts {
+                earlier,
+                stem,
+                guest,
+                manifest,
+                limits,
+                account,
+                telemetry,
+                meters,
+            });
+            if let Ok(offer) = &offer {
+                entry.admission = offer.component.admission();
+            }
             entry.offer = Some(offer.map_err(|error| format!("{error:#}")));
         }
     }

@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail, ensure};
 
+use super::Watched;
+
 const MAX_NESTING: usize = 8;
 
 /// What a file drew in from outside itself.
@@ -15,13 +17,13 @@ const MAX_NESTING: usize = 8;
 pub struct Sources {
     pub secrets: Vec<String>,
     pub secret_files: Vec<PathBuf>,
-    pub folders: Vec<PathBuf>,
 }
 
 #[derive(Default)]
 pub(super) struct Reading {
     folder: PathBuf,
     pub sources: Sources,
+    pub watched: Watched,
 }
 
 thread_local! {
@@ -29,10 +31,12 @@ thread_local! {
 }
 
 /// Runs `parse` with relative paths starting at the folder of `file`.
-pub(super) fn beside<T>(file: &Path, parse: impl FnOnce() -> T) -> (T, Sources) {
+pub(super) fn beside<T>(file: &Path, parse: impl FnOnce() -> T) -> (T, Reading) {
     let folder = file.parent().unwrap_or(file).to_owned();
-    READING.set(Reading { folder, sources: Sources::default() });
-    (parse(), READING.take().sources)
+    let mut reading = Reading { folder, ..Reading::default() };
+    reading.watched.add(file);
+    READING.set(reading);
+    (parse(), READING.take())
 }
 
 pub(super) fn reading<T>(action: impl FnOnce(&mut Reading) -> T) -> T {
@@ -73,6 +77,7 @@ impl Reading {
             let written = self.expand(written, false)?;
             let path = self.path(&written);
             self.sources.secret_files.push(path.clone());
+            self.watched.add(&path);
             let secret = super::read_text(&path)?.trim_start_matches('\u{feff}').trim().to_owned();
             self.sources.secrets.push(secret.clone());
             return Ok(secret);
@@ -123,10 +128,10 @@ mod tests {
     fn a_file_is_a_secret_without_its_line_ending() {
         let folder = tempfile::tempdir().unwrap();
         std::fs::write(folder.path().join("key"), "hunter2\r\n").unwrap();
-        let (value, sources) = beside(&folder.path().join("a.toml"), || {
+        let (value, read) = beside(&folder.path().join("a.toml"), || {
             reading(|it| it.expand("Bearer ${file:key}", false))
         });
         assert_eq!(value.unwrap(), "Bearer hunter2");
-        assert_eq!(sources.secrets, ["hunter2"]);
+        assert_eq!(read.sources.secrets, ["hunter2"]);
     }
 }

@@ -9,6 +9,7 @@ use std::path::Path;
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
 
+use expand::Reading;
 pub use expand::Sources;
 pub use stamp::{Stamp, Watched};
 pub use values::{Folder, Rate, Secret, Size, Text, Timeout};
@@ -24,12 +25,11 @@ pub struct Loaded<T> {
 
 /// Parses `path`, expanding `${…}`. No file means the default.
 pub fn load<T: DeserializeOwned + Default>(path: &Path) -> Loaded<T> {
-    let (value, sources) = expand::beside(path, || match path.symlink_metadata() {
-        Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(T::default()),
-        _ => read_text(path).and_then(|text| parse(path, &text)),
-    });
-    let others = sources.secret_files.iter().chain(&sources.folders).cloned();
-    let watched = Watched::new(others.chain([path.to_owned()]));
+    let (value, Reading { sources, watched, .. }) =
+        expand::beside(path, || match path.symlink_metadata() {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(T::default()),
+            _ => read_text(path).and_then(|text| parse(path, &text)),
+        });
     Loaded { value, sources, watched }
 }
 
@@ -70,17 +70,16 @@ fn explain(message: &str) -> String {
     let message = message.replace("unknown field", "unknown key");
     let mut quoted = message.split('`').skip(1).step_by(2);
     let typed = quoted.next().filter(|_| message.starts_with("unknown "));
-    match typed.and_then(|typed| closest(typed, quoted)) {
-        Some(meant) => format!("{message}; did you mean `{meant}`?"),
-        None => message.clone(),
-    }
+    let hint = typed.map(|typed| did_you_mean(typed, quoted)).unwrap_or_default();
+    format!("{message}{hint}")
 }
 
-/// The candidate that `typed` is probably a slip for.
-pub fn closest<'a>(typed: &str, candidates: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let typed: String = typed.chars().take(128).collect::<String>().to_lowercase();
+/// A clause that names the candidate which `typed` is probably a slip for, if there is one.
+pub fn did_you_mean<'a>(typed: &str, candidates: impl Iterator<Item = &'a str>) -> String {
+    let typed = typed.chars().take(128).collect::<String>().to_lowercase();
     let scored = candidates.map(|it| (strsim::jaro_winkler(&typed, it), it));
-    scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, it)| it)
+    let best = scored.filter(|(score, _)| *score > 0.8).max_by(|a, b| a.0.total_cmp(&b.0));
+    best.map(|(_, meant)| format!("; did you mean `{meant}`?")).unwrap_or_default()
 }
 
 #[cfg(test)]

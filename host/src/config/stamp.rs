@@ -25,7 +25,17 @@ struct Version {
 }
 
 impl Stamp {
+    /// Gives a file that was just written a moment, so that it is usually read only once.
     pub fn of(path: &Path) -> Option<Self> {
+        let stamp = Self::now(path)?;
+        if stamp.version.is_some_and(|version| version.young) {
+            std::thread::sleep(CLOCK_GRAIN);
+            return Self::now(path);
+        }
+        Some(stamp)
+    }
+
+    fn now(path: &Path) -> Option<Self> {
         let it = path.metadata().ok()?;
         let age = it.modified().ok().and_then(|time| time.elapsed().ok());
         let version = it.is_file().then(|| Version {
@@ -47,8 +57,9 @@ impl Stamp {
 pub struct Watched(Vec<(Option<Stamp>, PathBuf)>);
 
 impl Watched {
-    pub fn new(paths: impl IntoIterator<Item = PathBuf>) -> Self {
-        Self(paths.into_iter().map(|path| (Stamp::of(&path), path)).collect())
+    /// Call it before reading `path`, so that a change during the read is not missed.
+    pub fn add(&mut self, path: &Path) {
+        self.0.push((Stamp::of(path), path.into()));
     }
 
     pub fn changed(&self) -> bool {

@@ -115,7 +115,7 @@ impl Folder {
         let written = Text::parse(written)?;
         ensure!(!written.as_str().is_empty(), "the path `{written}` is empty");
         let named = reading(|it| it.path(written.as_str()));
-        reading(|it| it.sources.folders.push(named.clone()));
+        reading(|it| it.watched.add(&named));
         let real = named.canonicalize().with_context(|| format!("cannot open `{written}`"))?;
         ensure!(real.is_dir(), "`{written}` is not a folder");
         Ok(Self { written, named, real })

@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 use crate::sandbox::Ask;
 use crate::sandbox::bindings::types;
 
+const MAX_QUESTION_BYTES: usize = 1 << 20;
 const MAX_KIND_CHARS: usize = 64;
 
 /// A result, as the `output` limit sees it.
@@ -17,9 +18,14 @@ pub trait Answer: Serialize + Send + 'static {
 
 /// Every way for a guest to return without a result.
 pub enum Refusal {
-    Failed { kind: Option<String>, message: String },
+    Failed {
+        kind: Option<String>,
+        message: String,
+    },
     InvalidArguments(String),
     NotFound,
+    /// Not worth parsing.
+    TooLarge,
     InputRequired(Questions),
 }
 
@@ -54,6 +60,9 @@ impl From<types::Error> for Refusal {
             types::Error::InputRequired(types::InputRequired { requests, state }) => {
                 let sizes = requests.iter().map(|it| it.key.len() + it.params.len());
                 let size = sizes.chain(state.as_ref().map(String::len)).sum();
+                if size > MAX_QUESTION_BYTES {
+                    return Self::TooLarge;
+                }
                 match requests.into_iter().map(question).collect() {
                     Ok(questions) => Self::InputRequired(Questions { questions, state, size }),
                     Err(error) => {

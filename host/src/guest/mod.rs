@@ -8,6 +8,7 @@ mod prompt;
 mod resource;
 mod schema;
 mod tool;
+mod weight;
 
 use std::sync::Arc;
 
@@ -21,6 +22,7 @@ pub use self::prompt::{Complete, GetPrompt, Target};
 pub use self::resource::{Pattern, ReadResource};
 pub use self::schema::incompatibility;
 pub use self::tool::Callable;
+pub use self::weight::{count_values, parsed_weight};
 use crate::sandbox::Program;
 
 /// Of tools, prompts and resources together.

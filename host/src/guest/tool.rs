@@ -9,8 +9,8 @@ use wasmtime::component::{Instance, Val};
 use wasmtime::error::Context;
 
 use super::plain::{Function, Returned};
-use super::schema::Schema;
-use super::{Guest, Refusal, content};
+use super::schema::{Schema, SchemaBudget};
+use super::{Guest, Refusal, content, weight};
 use crate::sandbox::bindings::tools;
 use crate::sandbox::{State, Work};
 
@@ -44,10 +44,10 @@ impl Callable {
     }
 
     /// The error says why clients would refuse it.
-    pub(super) fn described(info: tools::ToolInfo) -> Result<Self, String> {
-        let input = Schema::accept(&info.input_schema)
+    pub(super) fn described(info: tools::ToolInfo, budget: &mut SchemaBudget) -> Result<Self, String> {
+        let input = Schema::accept(&info.input_schema, budget)
             .map_err(|why| format!("its input schema is refused: {why}"))?;
-        let output = info.output_schema.as_deref().map(Schema::accept).transpose();
+        let output = info.output_schema.as_deref().map(|it| Schema::accept(it, budget)).transpose();
         let output = output.map_err(|why| format!("its output schema is refused: {why}"))?;
 
         let description = content::description(&info.description);
@@ -75,7 +75,7 @@ impl Callable {
             Abi::Described(tool) => {
                 let mut arguments = Value::Object(arguments);
                 tool.input.check(&mut arguments)?;
-                let json = serde_json::to_string(&arguments).map_err(|error| error.to_string())?;
+                let json = sonic_rs::to_string(&arguments).map_err(|error| error.to_string())?;
                 Prepared::Described(tool.clone(), guest.exports.tools.clone(), json)
             }
         }))
@@ -92,13 +92,25 @@ enum Prepared {
 impl Work for CallTool {
     type Output = Result<CallToolResult, Refusal>;
 
+    fn weight(&self) -> usize {
+        match &self.0 {
+            Prepared::Plain(_, arguments) => weight::of_values(arguments),
+            Prepared::Described(.., arguments) => arguments.len(),
+        }
+    }
+
     async fn run(
         self,
         store: &mut Store<State>,
         instance: Instance,
     ) -> wasmtime::Result<Self::Output> {
+        let limit = store.data().output_limit;
         match self.0 {
             Prepared::Plain(function, arguments) => {
+                // wasmtime charges a whole `Val` for each byte of a `list<u8>`.
+                store.set_hostcall_fuel(
+                    store.hostcall_fuel().max(limit.saturating_mul(size_of::<Val>())),
+                );
                 let export =
                     instance.get_func(&mut *store, function.export).context("no such export")?;
                 let mut results = vec![Val::Bool(false); function.result_count];
@@ -113,14 +125,17 @@ impl Work for CallTool {
             Prepared::Described(tool, exports, arguments) => {
                 let tools = exports.context("no such export")?.load(&mut *store, &instance)?;
                 let output = tools.call_call(store, &tool.name, &arguments).await?;
-                Ok(output.map_err(Refusal::from).and_then(|output| tool.checked(output)))
+                Ok(output.map_err(Refusal::from).and_then(|output| tool.checked(output, limit)))
             }
         }
     }
 }
 
 impl Described {
-    fn checked(&self, output: tools::Output) -> Result<CallToolResult, Refusal> {
+    fn checked(&self, output: tools::Output, limit: usize) -> Result<CallToolResult, Refusal> {
+        if output.structured.as_ref().is_some_and(|json| !weight::fits(json, limit)) {
+            return Err(Refusal::TooLarge);
+        }
         let broken = |why: String| Refusal::broken(format!("The tool's structured result {why}"));
         let structured = output.structured.as_deref().map(serde_json::from_str::<Map<_, _>>);
         let structured =
@@ -139,7 +154,7 @@ impl Described {
 /// Structured content is repeated as text, for clients that read only that.
 fn result(mut content: Vec<ContentBlock>, structured: Option<Value>) -> CallToolResult {
     if content.is_empty() {
-        let text = structured.as_ref().and_then(|value| serde_json::to_string(value).ok());
+        let text = structured.as_ref().and_then(|value| sonic_rs::to_string(value).ok());
         content.extend(text.map(ContentBlock::text));
     }
     let mut result = CallToolResult::success(content);

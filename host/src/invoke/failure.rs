@@ -9,7 +9,7 @@ use belljar_telemetry::repeats::{Looping, Mark};
 use crate::catalog::Component;
 use crate::config::{Rate, Size, Timeout};
 use crate::recorder::{ErrorType, Limit};
-use crate::sandbox::{Denial, Incidents, Shortage, Stop, http_budget};
+use crate::sandbox::{Denial, Gate, Incidents, Jar, Limits, Shortage, Stop, http_budget};
 
 const MESSAGE_CHARS: usize = 16_384;
 
@@ -30,8 +30,8 @@ pub(super) enum Cause {
         stop: Stop,
         last_words: String,
     },
-    /// Bytes.
-    TooLarge(usize),
+    /// With its bytes, if it was worth counting them.
+    TooLarge(Option<usize>),
     Tool {
         kind: Option<String>,
         message: String,
@@ -69,7 +69,7 @@ impl Cause {
         let limits = &component.jar.limits;
         let restarted = component.jar.persistent && matches!(self, Self::Stopped { .. });
         let kind = if let Self::Tool { kind, .. } = &self { kind.clone() } else { None };
-        let (mut error_type, message) = self.explain(limits.timeout, limits.output);
+        let (mut error_type, message) = self.explain(&component.jar);
         let mut message = clip(&message, MESSAGE_CHARS).into_owned();
         // The guest knows only that an allocation or a request failed, not why.
         if matches!(
@@ -93,7 +93,8 @@ impl Cause {
         Failure { error_type, kind, message }
     }
 
-    fn explain(self, timeout: Timeout, output: Size) -> (ErrorType, String) {
+    fn explain(self, jar: &Jar) -> (ErrorType, String) {
+        let Limits { timeout, output, .. } = jar.limits;
         let too_large = |size: String| {
             let message = format!(
                 "The result is {size}over the tool's output limit of {output}. Ask for less."
@@ -121,9 +122,14 @@ impl Cause {
                     format!("The {whose}'s rate limit of {rate} is used up. Retry in {wait}.");
                 (ErrorType::RateLimited, message)
             }
-            Self::QueueFull | Self::Stopped { stop: Stop::NoSlot, .. } => {
-                (ErrorType::Overloaded, "Too many calls are in the queue. Retry later.".into())
-            }
+            Self::QueueFull => (
+                ErrorType::Overloaded,
+                format!("The tool's queue is full, at {}. Retry later.", Gate::queue_limits()),
+            ),
+            Self::Stopped { stop: Stop::NoSlot, .. } => (
+                ErrorType::Overloaded,
+                "The host is running all the calls that it can. Retry later.".into(),
+            ),
             Self::QueueTimeout => {
                 let message = format!(
                     "The timeout of {timeout} passed while the call was queued. Retry later."
@@ -140,14 +146,19 @@ impl Cause {
             }
             Self::Stopped { stop: Stop::TooManyHandles, .. } => (
                 ErrorType::Trap,
-                "The tool was stopped at its limit of open handles. Ask for less.".into(),
+                format!(
+                    "The tool was stopped at its limit of {} open handles. Ask for less.",
+                    jar.handles
+                ),
             ),
-            Self::Stopped { stop: Stop::TooMuchData, .. } => too_large(String::new()),
+            Self::TooLarge(None) | Self::Stopped { stop: Stop::TooMuchData, .. } => {
+                too_large(String::new())
+            }
             Self::Stopped { stop: Stop::Trap(cause), last_words } => (
                 ErrorType::Trap,
                 format!("The tool crashed: {cause}\n{last_words}").trim_end().into(),
             ),
-            Self::TooLarge(bytes) => too_large(format!("{}, ", Size(bytes as u64))),
+            Self::TooLarge(Some(bytes)) => too_large(format!("{}, ", Size(bytes as u64))),
             Self::Tool { message, .. } => (ErrorType::ToolError, message),
         }
     }

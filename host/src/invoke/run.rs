@@ -10,8 +10,8 @@ use crate::guest::{Answer, Questions, Refusal};
 use crate::recorder::{Capability, Ending, Limit, OK, Privacy, Recorder};
 use crate::sandbox::{Ask, Call, Client, Incidents, Ran, Run, Stop, Throttle, Usage, Work};
 
-/// Past this, converting the input alone is worth another thread.
-const LARGE_INPUT: usize = 256 << 10;
+/// Input up to this size is not weighed.
+const SMALL_INPUT: usize = 16 << 10;
 
 pub enum Outcome<T> {
     Done(T),
@@ -108,13 +108,17 @@ where
     };
     throttle("caller", origin.caller.as_ref().and_then(|caller| caller.throttle.as_ref()))?;
     let work = prepare()?;
-    throttle("tool", component.throttle.as_ref())?;
+    throttle("tool", component.throttle.as_deref())?;
 
+    let weight = if input_size > SMALL_INPUT { work.weight() } else { 0 };
     let _turn = match component.gate.try_enter() {
         Some(turn) => turn,
         None => {
             let since = Instant::now();
-            let queued = tokio::time::timeout_at(deadline.into(), component.gate.queue(input_size));
+            let queued = tokio::time::timeout_at(
+                deadline.into(),
+                component.gate.queue(weight.max(input_size)),
+            );
             let turn = Box::pin(origin.cancel.run_until_cancelled(queued))
                 .await
                 .ok_or(Cause::Abandoned)?;
@@ -130,8 +134,7 @@ where
     let mut recorder = Recorder::new(component.service.clone(), &operation.span, privacy.clone());
     recorder.forwarded = component.baggage.then(|| origin.remote.clone());
     let call = Some(Box::new(Call::new(recorder, client)));
-    let run =
-        Run { call, deadline, cancel: origin.cancel.clone(), large: input_size > LARGE_INPUT };
+    let run = Run { call, deadline, cancel: origin.cancel.clone(), weight };
     let Ran { result, call, usage } = component.jar.run(work, run).await;
     trial.usage = Some(usage);
     let mut call = call.expect("the jar gives back the call that it was given");
@@ -161,10 +164,11 @@ fn judge<T: Answer>(
         Err(_) => 0,
     };
     if *size as u64 > component.jar.limits.output.0 {
-        return Err(Cause::TooLarge(*size));
+        return Err(Cause::TooLarge(Some(*size)));
     }
     let questions = match returned {
         Ok(answer) => return Ok(Outcome::Done(answer)),
+        Err(Refusal::TooLarge) => return Err(Cause::TooLarge(None)),
         Err(Refusal::NotFound) => return Ok(Outcome::NotFound),
         Err(Refusal::InvalidArguments(why)) => return Err(Cause::InvalidArguments(why)),
         Err(Refusal::Failed { kind, message }) => return Err(Cause::Tool { kind, message }),

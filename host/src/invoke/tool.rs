@@ -12,7 +12,7 @@ use super::failure::{Cause, refused};
 use super::run::{Task, privacy};
 use super::{Failure, Host, Operation, Origin, Outcome};
 use crate::catalog::{Snapshot, Tool};
-use crate::config::closest;
+use crate::config::did_you_mean;
 use crate::guest::object_size;
 use crate::recorder::{ErrorType, TOOLS_CALL};
 use crate::sandbox::{Client, Mount};
@@ -164,8 +164,7 @@ impl Host {
 /// Suggests only what the caller may see.
 pub fn unknown_tool(snapshot: &Snapshot, name: &str, origin: &Origin) -> String {
     let visible = snapshot.tools.values().filter(|tool| origin.may_use(tool));
-    let meant = closest(name, visible.map(|tool| tool.name.as_str()));
-    let hint = meant.map(|meant| format!("; did you mean `{meant}`?")).unwrap_or_default();
+    let hint = did_you_mean(name, visible.map(|tool| tool.name.as_str()));
     format!("Unknown tool `{}`{hint}", belljar_telemetry::redact::clip(name, 128))
 }
 

@@ -20,6 +20,17 @@ use crate::invoke::{Caller, Host, Origin};
 
 const MAX_SUBSCRIPTIONS: usize = 1000;
 const MAX_URI_BYTES: usize = 4096;
+/// rmcp takes one of these for a custom method when its params do not parse.
+const METHODS_WITH_PARAMS: [&str; 8] = [
+    "initialize",
+    "prompts/get",
+    "resources/read",
+    "resources/subscribe",
+    "resources/unsubscribe",
+    "completion/complete",
+    "logging/setLevel",
+    "subscriptions/listen",
+];
 
 pub(super) type Context = RequestContext<RoleServer>;
 pub(super) type Reply<T> = Result<T, ErrorData>;
@@ -156,8 +167,15 @@ impl ServerHandler for Handler {
         request: CustomRequest,
         context: Context,
     ) -> Reply<CustomResult> {
-        let error = ErrorData::new(ErrorCode::METHOD_NOT_FOUND, request.method, None);
-        self.traced("_OTHER", &context, async { Err(error) }).await
+        let known = METHODS_WITH_PARAMS.into_iter().find(|method| *method == request.method);
+        let error = match known {
+            Some(method) => ErrorData::invalid_params(
+                format!("The params of {method} are missing or malformed"),
+                None,
+            ),
+            None => ErrorData::new(ErrorCode::METHOD_NOT_FOUND, request.method, None),
+        };
+        self.traced(known.unwrap_or("_OTHER"), &context, async { Err(error) }).await
     }
 
     async fn list_tools(

@@ -1,5 +1,6 @@
 //! From bytes to a JSON-RPC message, or to the error that answers them.
 
+use memchr::memmem;
 use rmcp::model::{
     CallToolRequest, CallToolRequestMethod, CallToolRequestParams, ClientJsonRpcMessage,
     ClientRequest, ErrorData, InputResponses, JsonObject, JsonRpcVersion2_0, RequestId,
@@ -8,6 +9,11 @@ use rmcp::model::{
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
+
+use crate::guest::count_values;
+pub(super) use crate::guest::parsed_weight as weight;
+
+const MAX_VALUES: usize = 500_000;
 
 /// rmcp would buffer this message and try it as thirteen other requests first. It would also
 /// refuse `"arguments": null`, which clients send.
@@ -45,6 +51,9 @@ struct Addressed {
 }
 
 pub(super) fn parse(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Box<ServerJsonRpcMessage>> {
+    if let Some(error) = too_many_values(bytes) {
+        return Err(refusal(error, bytes));
+    }
     if let Some(ToolCall { id, params: given, .. }) = ToolCall::parse(bytes) {
         let mut params = CallToolRequestParams::new(given.name);
         params.arguments = given.arguments;
@@ -55,7 +64,6 @@ pub(super) fn parse(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Box<ServerJson
         return Ok(ClientJsonRpcMessage::request(ClientRequest::CallToolRequest(request), id));
     }
     serde_json::from_slice(bytes).map_err(|_| {
-        let id = serde_json::from_slice(bytes).ok().and_then(|addressed: Addressed| addressed.id);
         let error = match serde_json::from_slice::<Value>(bytes) {
             Ok(_) => ErrorData::invalid_request("This is not one JSON-RPC 2.0 message", None),
             Err(error) if error.to_string().starts_with("recursion limit") => {
@@ -66,7 +74,24 @@ pub(super) fn parse(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Box<ServerJson
             }
             Err(error) => ErrorData::parse_error(format!("This is not JSON: {error}"), None),
         };
-        Box::new(ServerJsonRpcMessage::error(error, id))
+        refusal(error, bytes)
+    })
+}
+
+fn refusal(error: ErrorData, request: &[u8]) -> Box<ServerJsonRpcMessage> {
+    Box::new(ServerJsonRpcMessage::error(error, id_of(request)))
+}
+
+fn id_of(request: &[u8]) -> Option<RequestId> {
+    serde_json::from_slice::<Addressed>(request).ok()?.id
+}
+
+pub(super) fn too_many_values(bytes: &[u8]) -> Option<ErrorData> {
+    (bytes.len() > MAX_VALUES && count_values(bytes) > MAX_VALUES).then(|| {
+        ErrorData::invalid_request(
+            format!("The request is over the limit of {MAX_VALUES} JSON values"),
+            None,
+        )
     })
 }
 
@@ -82,7 +107,7 @@ pub(super) fn empty_null_arguments(bytes: &mut [u8]) {
         #[serde(borrow)]
         arguments: &'a RawValue,
     }
-    if memchr::memmem::find(bytes, b"null").is_some()
+    if memmem::find(bytes, b"null").is_some()
         && let Ok(Message { params: Arguments { arguments } }) = serde_json::from_slice(bytes)
         && arguments.get() == "null"
     {
@@ -91,14 +116,13 @@ pub(super) fn empty_null_arguments(bytes: &mut [u8]) {
     }
 }
 
-/// The answer to a message that is too large, of which `head` is the start.
-pub(super) fn oversized(head: &[u8]) -> ServerJsonRpcMessage {
+/// The answer to a message that is too large, of which `ends` is the start and the end.
+pub(super) fn oversized(ends: &[u8]) -> ServerJsonRpcMessage {
     let limit = super::MAX_REQUEST_BYTES >> 20;
     let error =
         ErrorData::invalid_request(format!("The request is over the limit of {limit} MiB"), None);
-    // The id is found if it comes before the parameters.
-    let before_params =
-        memchr::memmem::find(head, b"\"params\"").map(|end| [&head[..end], b"\"\":0}"].concat());
-    let addressed = before_params.and_then(|json| serde_json::from_slice::<Addressed>(&json).ok());
-    ServerJsonRpcMessage::error(error, addressed.and_then(|addressed| addressed.id))
+    // Clients put the id either before the parameters or after them.
+    let before = || id_of(&[&ends[..memmem::find(ends, b"\"params\"")?], b"\"\":0}"].concat());
+    let after = || id_of(&[b"{", &ends[memmem::rfind(ends, b"\"id\"")?..]].concat());
+    ServerJsonRpcMessage::error(error, before().or_else(after))
 }

@@ -72,7 +72,7 @@ impl Handler {
     ) -> Reply<GetPromptResponse> {
         let GetPromptRequestParams { name, arguments, input_responses, request_state, .. } =
             request;
-        let (origin, snapshot) = (&self.origin(context), &*self.host.catalog().ready().await);
+        let (origin, snapshot) = (&self.origin(context), &*self.host.catalog().listable().await);
         let unknown = || unknown("prompt", &name);
         let item = self.permit(
             PROMPTS_GET,
@@ -117,7 +117,7 @@ impl Handler {
         request: ReadResourceRequestParams,
         context: &Context,
     ) -> Reply<ReadResourceResponse> {
-        let snapshot = self.host.catalog().ready().await;
+        let snapshot = self.host.catalog().listable().await;
         match snapshot.resource(&request.uri) {
             Some(Readable::Patterned(it)) => {
                 self.read(request, context, &snapshot, Some(it), Some(&it.detail)).await
@@ -170,7 +170,7 @@ impl Handler {
         request: CompleteRequestParams,
         context: &Context,
     ) -> Reply<CompleteResult> {
-        let (origin, snapshot) = (&self.origin(context), &*self.host.catalog().ready().await);
+        let (origin, snapshot) = (&self.origin(context), &*self.host.catalog().listable().await);
         match request.r#ref.clone() {
             Reference::Prompt(PromptReference { name, .. }) => {
                 let found = snapshot.prompts.get(&name).map(Arc::as_ref);

@@ -1,5 +1,6 @@
 //! The host's metrics.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,11 +9,15 @@ use belljar_telemetry::names::{self, metric};
 use belljar_telemetry::repeats::Mark;
 use opentelemetry::KeyValue;
 use opentelemetry::metrics::{BoundCounter, BoundHistogram, Counter, Gauge, Histogram, Meter};
+use parking_lot::Mutex;
 
 use super::{Capability, ErrorType, Limit};
 
 pub const OK: &str = "ok";
 pub const TOOLS_CALL: &str = "tools/call";
+
+/// Tools whose rarer counters start at zero. With all 10,000, these would fill a metric's series.
+const SEEDED_TOOLS: usize = 1000;
 
 pub struct Meters {
     duration: Histogram<f64>,
@@ -24,6 +29,7 @@ pub struct Meters {
     queue: Histogram<f64>,
     loads: Counter<u64>,
     failing: Gauge<u64>,
+    seeded: Mutex<HashSet<Arc<str>>>,
 }
 
 impl Meters {
@@ -40,6 +46,7 @@ impl Meters {
             .with_callback(move |gauge| gauge.observe(memory_in_use(), &[]))
             .build();
         Self {
+            seeded: Mutex::default(),
             duration: seconds(metric::MCP_SERVER_OPERATION_DURATION, "Time to answer a request"),
             calls: counter(metric::BELLJAR_TOOL_CALLS, "Tool calls, by outcome"),
             denials: counter(metric::BELLJAR_TOOL_DENIALS, "What the sandbox refused"),
@@ -93,7 +100,8 @@ pub struct ToolMeters {
 impl ToolMeters {
     /// Creates the counters at zero, so that their first event is an increase.
     pub fn new(all: &Arc<Meters>, tool: &str) -> Self {
-        let tool = KeyValue::new(names::GEN_AI_TOOL_NAME, Arc::<str>::from(tool));
+        let name = Arc::<str>::from(tool);
+        let tool = KeyValue::new(names::GEN_AI_TOOL_NAME, name.clone());
         let with = |key, value| [tool.clone(), KeyValue::new(key, value)];
         let meters = Self {
             succeeded: all.calls.bind(&with(names::BELLJAR_OUTCOME, OK)),
@@ -104,6 +112,10 @@ impl ToolMeters {
             tool,
         };
         meters.succeeded.add(0);
+        let mut seeded = all.seeded.lock();
+        if seeded.len() == SEEDED_TOOLS || !seeded.insert(name) {
+            return meters;
+        }
         ErrorType::ALL.iter().for_each(|error| meters.failures(*error, 0));
         Capability::ALL.iter().for_each(|capability| meters.denials(*capability, 0));
         Limit::ALL.iter().for_each(|limit| meters.limit_hits(*limit, 0));

@@ -51,6 +51,7 @@ pub struct Recorder {
     spans: Vec<(SpanContext, Option<Span>)>,
     /// The tool's own open spans, oldest first.
     stack: Vec<SpanIndex>,
+    tool_spans: usize,
     logs: usize,
     printed: Printed,
 }
@@ -65,6 +66,7 @@ impl Recorder {
             filter: Filter::new(privacy),
             spans: Vec::new(),
             stack: Vec::new(),
+            tool_spans: 0,
             logs: 0,
             printed: Printed::default(),
         }
@@ -99,22 +101,24 @@ impl Recorder {
 
     /// Opens a span of the tool's, which becomes the current one.
     pub fn open(&mut self, name: &str, kind: SpanKind, parent: SpanContext) -> Option<SpanIndex> {
-        let span = self.open_aside(name, kind, parent)?;
+        self.filter.admit(self.tool_spans < MAX_SPANS).then_some(())?;
+        let name = self.filter.name(name)?;
+        let span = self.open_own(name, kind, parent);
+        self.tool_spans += 1;
         self.stack.push(span);
         Some(span)
     }
 
-    /// Opens a span that nothing else goes under.
-    pub fn open_aside(
+    /// Opens a span of the host's, which no tool's budget can crowd out. Nothing goes under it.
+    pub fn open_own(
         &mut self,
-        name: &str,
+        name: impl Into<String>,
         kind: SpanKind,
         parent: SpanContext,
-    ) -> Option<SpanIndex> {
-        self.filter.admit(self.spans.len() < MAX_SPANS).then_some(())?;
-        let span = self.service.child(self.filter.name(name)?, kind, &parent);
+    ) -> SpanIndex {
+        let span = self.service.child(name, kind, &parent);
         self.spans.push((span.context(), Some(span)));
-        Some(SpanIndex(self.spans.len() - 1))
+        SpanIndex(self.spans.len() - 1)
     }
 
     /// An open span, unfiltered: for what the host itself knows.

@@ -73,9 +73,14 @@ impl Recorder {
         self.end_line(Stream::Stderr);
         let mut held = std::mem::take(&mut self.printed.held);
         if self.privacy().capture < Capture::Errors {
-            let panic = held.iter().position(|log| opens_panic(log.text()));
+            let panic = || held.iter().position(|log| opens_panic(log.text()));
             // A trap from a runtime that we do not know may have printed anything.
-            held.truncate(panic.unwrap_or(if ending == Ending::Trapped { 0 } else { held.len() }));
+            let kept = match ending {
+                Ending::Returned => held.len(),
+                Ending::Interrupted => panic().unwrap_or(held.len()),
+                Ending::Trapped => panic().unwrap_or(0),
+            };
+            held.truncate(kept);
         }
         held.into_iter().for_each(|log| self.emit(log));
         if ending != Ending::Trapped {

@@ -15,6 +15,7 @@ const TABLE_ELEMENTS: usize = 200_000;
 /// Resetting this much of a slot by hand is quicker than having the kernel do it.
 const KEEP_RESIDENT: usize = 2 << 20;
 const STACK_BYTES: usize = 2 << 20;
+const USUAL_STACK_BYTES: usize = 32 << 10;
 
 /// What decides how code is compiled, and so what a compiling child process shares.
 pub fn config() -> Config {
@@ -23,6 +24,7 @@ pub fn config() -> Config {
         .epoch_interruption(true)
         .max_wasm_stack(STACK_BYTES / 2)
         .async_stack_size(STACK_BYTES)
+        .async_stack_zeroing(true)
         .wasm_memory64(false)
         .wasm_gc(false)
         .wasm_exceptions(true)
@@ -51,6 +53,7 @@ fn pool() -> PoolingAllocationConfig {
         .table_elements(TABLE_ELEMENTS)
         .max_unused_warm_slots(32)
         .linear_memory_keep_resident(KEEP_RESIDENT)
+        .async_stack_keep_resident(USUAL_STACK_BYTES)
         .table_keep_resident(KEEP_RESIDENT)
         .pagemap_scan(Enabled::Auto);
     pool

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
-use crate::config::Rate;
+use crate::config::{Rate, Size};
 
 const MAX_QUEUED_CALLS: usize = 1024;
 const MAX_QUEUED_BYTES: usize = 128 << 20;
@@ -45,6 +45,7 @@ impl Throttle {
 
 /// A component's running calls, and the bounded queue behind them.
 pub struct Gate {
+    pub capacity: usize,
     running: Semaphore,
     queued_calls: AtomicUsize,
     queued_bytes: AtomicUsize,
@@ -52,7 +53,16 @@ pub struct Gate {
 
 impl Gate {
     pub fn new(capacity: usize) -> Self {
-        Self { running: Semaphore::new(capacity), queued_calls: 0.into(), queued_bytes: 0.into() }
+        Self {
+            capacity,
+            running: Semaphore::new(capacity),
+            queued_calls: 0.into(),
+            queued_bytes: 0.into(),
+        }
+    }
+
+    pub fn queue_limits() -> String {
+        format!("{MAX_QUEUED_CALLS} calls or {}", Size(MAX_QUEUED_BYTES as u64))
     }
 
     pub fn try_enter(&self) -> Option<SemaphorePermit<'_>> {

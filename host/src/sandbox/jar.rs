@@ -4,15 +4,19 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
-use wasmtime::component::{Instance, InstancePre, ResourceTableError, Val};
+use wasmtime::component::{Instance, InstancePre, ResourceTableError};
 use wasmtime::{PoolConcurrencyLimitError, Store, Trap, UpdateDeadline};
 use wasmtime_wasi::I32Exit;
 
 use super::call::CallSlot;
+use super::http::Outbound;
 use super::memory::Limiter;
 use super::scheduler::Pace;
-use super::{Account, Call, Env, HttpRule, Limits, Mount, Program, Shortage, State, engine};
+use super::{
+    Account, Call, Env, HttpRule, Limits, Mount, Program, Shortage, State, engine, limits,
+};
 
 const WASM_PAGE: u64 = 64 << 10;
 /// What one host call may copy out of a tool, however small its `output` limit.
@@ -32,6 +36,11 @@ pub struct Grants {
 pub trait Work: Send + 'static {
     type Output: Send + 'static;
 
+    /// The host's memory that its input holds.
+    fn weight(&self) -> usize {
+        0
+    }
+
     fn run(
         self,
         store: &mut Store<State>,
@@ -44,8 +53,8 @@ pub struct Run {
     pub call: Option<Box<Call>>,
     pub deadline: Instant,
     pub cancel: CancellationToken,
-    /// Whether the input alone makes this heavy work.
-    pub large: bool,
+    /// The work's weight, which counts towards `total_memory`.
+    pub weight: usize,
 }
 
 /// Why work did not return.
@@ -80,7 +89,8 @@ pub struct Jar {
     pub limits: Limits,
     pub persistent: bool,
     account: Arc<Account>,
-    handles: usize,
+    pub handles: usize,
+    connections: Arc<Semaphore>,
     pace: Arc<Pace>,
     kept: Mutex<Option<(Store<State>, Instance)>>,
 }
@@ -89,8 +99,9 @@ impl Jar {
     pub fn new(program: &Program, grants: Grants, limits: Limits, account: Arc<Account>) -> Self {
         Self {
             pre: program.pre.clone(),
+            handles: limits.handles(!grants.mounts.is_empty()),
+            connections: Arc::new(Semaphore::new(limits::connections())),
             grants: Arc::new(grants),
-            handles: limits.handles(),
             limits,
             persistent: false,
             account,
@@ -121,8 +132,7 @@ impl Jar {
         work: W,
         run: Run,
     ) -> impl Future<Output = Ran<W::Output>> {
-        let large = run.large;
-        self.pace.run(Box::pin(self.clone().run_here(work, run)), large)
+        self.pace.run(Box::pin(self.clone().run_here(work, run)))
     }
 
     async fn run_here<W: Work>(self: Arc<Self>, work: W, run: Run) -> Ran<W::Output> {
@@ -134,6 +144,7 @@ impl Jar {
         self.begin(&mut store, run.call, run.deadline);
         let mut instantiating = None;
         let working = async {
+            let _input = store.data_mut().memory.hold(run.weight as u64)?;
             let ready = match instance {
                 Some(kept) => kept,
                 None => {
@@ -167,12 +178,14 @@ impl Jar {
 
     fn new_store(&self) -> Store<State> {
         let memory = Limiter::new(self.account.clone(), self.limits.memory.0);
-        let state = State::new(self.grants.clone(), CallSlot::default(), memory, self.handles);
-        let mut store = Store::new(self.pre.engine(), state);
+        let call = CallSlot::default();
+        let outbound =
+            Outbound { grants: self.grants.clone(), call, connections: self.connections.clone() };
+        let output_limit = self.limits.output.0 as usize;
+        let mut store =
+            Store::new(self.pre.engine(), State::new(outbound, memory, self.handles, output_limit));
         store.limiter(|state| &mut state.memory);
-        // wasmtime charges a whole `Val` for each byte of a plain function's `list<u8>`.
-        let output = (self.limits.output.0 as usize).saturating_mul(size_of::<Val>());
-        store.set_hostcall_fuel(output.max(MIN_COPY_BYTES));
+        store.set_hostcall_fuel(output_limit.saturating_mul(2).max(MIN_COPY_BYTES));
         store
     }
 

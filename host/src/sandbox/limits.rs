@@ -54,11 +54,20 @@ impl LimitSettings {
 }
 
 impl Limits {
-    /// Handles for one call, such that one component can hold half of the descriptors at most.
-    pub(super) fn handles(&self) -> usize {
-        let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
-        (descriptors / 2 / u64::from(self.concurrency)).clamp(MIN_HANDLES, MAX_HANDLES) as usize
+    /// Handles for one call. Files are descriptors, of which a component may hold half at most.
+    pub(super) fn handles(&self, has_files: bool) -> usize {
+        let share = descriptors() / 2 / u64::from(self.concurrency);
+        (if has_files { share.clamp(MIN_HANDLES, MAX_HANDLES) } else { MAX_HANDLES }) as usize
     }
+}
+
+/// HTTP requests that one component may have open; further ones wait.
+pub(super) fn connections() -> usize {
+    (descriptors() / 4).clamp(1, MAX_HANDLES) as usize
+}
+
+fn descriptors() -> u64 {
+    getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX)
 }
 
 impl fmt::Display for Limits {

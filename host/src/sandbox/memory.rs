@@ -82,6 +82,19 @@ impl Limiter {
         Self { account, limit, held: 0, refused: None }
     }
 
+    /// Counts memory that the host holds for this instance, until the result is dropped.
+    pub fn hold(&mut self, bytes: u64) -> wasmtime::Result<Option<Self>> {
+        if bytes == 0 {
+            return Ok(None);
+        }
+        let mut holder = Self::new(self.account.clone(), u64::MAX);
+        if !holder.grow(0, bytes as usize, None, 1) {
+            self.refused = holder.refused;
+            wasmtime::bail!("its arguments do not fit");
+        }
+        Ok(Some(holder))
+    }
+
     /// Growth past `maximum` would fail after we had counted it.
     fn grow(&mut self, from: usize, to: usize, maximum: Option<usize>, unit: usize) -> bool {
         let bytes = (to - from).saturating_mul(unit) as u64;

@@ -14,6 +14,8 @@ wasmtime::component::bindgen!({ path: "src/sandbox/otel.wit" });
 
 /// A guest names a span only as it ends, so one that a trap cut short keeps this name.
 const UNNAMED: &str = "unnamed span";
+/// A longer value is clipped anyway.
+const MAX_PARSED_BYTES: usize = 16 << 10;
 const SPAN_ID_DIGITS: usize = 16;
 
 impl Call {
@@ -136,7 +138,8 @@ fn nanoseconds(time: Datetime) -> u64 {
 /// Values arrive as JSON text.
 fn given(attributes: Vec<KeyValue>) -> Vec<Given> {
     let given = |KeyValue { key, value: text }| {
-        let value = serde_json::from_str(&text).map_or_else(|_| text.into_value(), value);
+        let short = (text.len() <= MAX_PARSED_BYTES).then(|| serde_json::from_str(&text).ok());
+        let value = short.flatten().map_or_else(|| text.into_value(), value);
         Given { key, value, is_content: false }
     };
     attributes.into_iter().map(given).collect()

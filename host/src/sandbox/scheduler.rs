@@ -55,12 +55,11 @@ impl Pace {
     pub async fn run<T: Send + 'static>(
         &self,
         call: Pin<Box<impl Future<Output = T> + Send + 'static>>,
-        large: bool,
     ) -> T {
         let mut timed = Timed { call, busy: Duration::ZERO };
         let streak = self.heavy_calls.load(Relaxed);
         let mut output = None;
-        if !large && streak < HEAVY_STREAK {
+        if streak < HEAVY_STREAK {
             let here = poll_fn(|context| match timed.poll(context) {
                 Poll::Pending if timed.busy > HEAVY => Poll::Ready(None),
                 poll => poll.map(Some),
@@ -70,17 +69,16 @@ impl Pace {
         let (output, busy) = match output {
             Some(output) => (output, timed.busy),
             None => {
-                self.heavy_calls.store(streak.saturating_add(usize::from(!large)), Relaxed);
+                // It may never return, and the calls behind it should not start here.
+                self.heavy_calls.store(HEAVY_STREAK.min(streak + 1), Relaxed);
                 let moved =
                     async move { (poll_fn(|context| timed.poll(context)).await, timed.busy) };
                 let joined = workers().spawn(moved).await;
                 joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
             }
         };
-        if !large {
-            self.heavy_calls
-                .store(if busy > HEAVY { HEAVY_STREAK.min(streak + 1) } else { 0 }, Relaxed);
-        }
+        self.heavy_calls
+            .store(if busy > HEAVY { HEAVY_STREAK.min(streak + 1) } else { 0 }, Relaxed);
         output
     }
 }

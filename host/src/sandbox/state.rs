@@ -11,9 +11,10 @@ use super::memory::Limiter;
 use super::{Grants, env, files, http, stdio};
 
 const MAX_RANDOM_BYTES: u64 = 4 << 20;
-const MAX_HEADER_BYTES: usize = 64 << 10;
+const MAX_HEADER_BYTES: usize = 32 << 10;
 
 pub struct State {
+    pub output_limit: usize,
     pub(super) call: CallSlot,
     /// How many calls this instance has begun.
     pub(super) calls: u32,
@@ -28,17 +29,17 @@ pub struct State {
 
 impl State {
     pub(super) fn new(
-        grants: Arc<Grants>,
-        call: CallSlot,
+        outbound: http::Outbound,
         memory: Limiter,
         handles: usize,
+        output_limit: usize,
     ) -> Self {
         let mut table = ResourceTable::new();
         table.set_max_capacity(handles);
         let mut http = WasiHttpCtx::new();
         http.set_field_size_limit(MAX_HEADER_BYTES);
-        let outbound = http::Outbound { grants: grants.clone(), call: call.clone() };
-        Self { call, calls: 0, grants, memory, wasi: None, table, http, outbound }
+        let (grants, call) = (outbound.grants.clone(), outbound.call.clone());
+        Self { output_limit, call, calls: 0, grants, memory, wasi: None, table, http, outbound }
     }
 
     pub(super) fn open_mounts(&mut self) -> wasmtime::Result<()> {

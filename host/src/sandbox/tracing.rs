@@ -6,11 +6,12 @@ use wasmtime::component::{HasSelf, Linker, Resource};
 
 use super::State;
 use super::bindings::tracing::{self as wit, Attribute, Level, Span, Status, Value};
+use super::http::MAX_REQUESTS;
 use crate::recorder::{Given, MAX_SPANS, Recorder, SpanIndex};
 
 /// A handle is the call's number and the span's index, so a span needs no table entry, and one
 /// that a persistent instance keeps from an earlier call means nothing in a later one.
-const INDEX_BITS: u32 = (MAX_SPANS + 1).next_power_of_two().ilog2();
+const INDEX_BITS: u32 = (MAX_SPANS + MAX_REQUESTS + 1).next_power_of_two().ilog2();
 const DROPPED: u32 = (1 << INDEX_BITS) - 1;
 
 impl State {

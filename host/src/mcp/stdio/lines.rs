@@ -6,11 +6,13 @@ use super::streams::Input;
 use crate::mcp::MAX_REQUEST_BYTES;
 
 const READ_BYTES: usize = 64 << 10;
+/// Of each end of a line that is too long.
+const KEPT_BYTES: usize = 1024;
 const BOM: &[u8] = "\u{feff}".as_bytes();
 
 pub(super) enum Line<'a> {
     Whole(&'a [u8]),
-    /// Its start. The rest is skipped.
+    /// Its middle may be missing.
     TooLong(&'a [u8]),
 }
 
@@ -21,13 +23,13 @@ pub(super) struct Lines {
     start: usize,
     /// How far that line is known to have no end.
     searched: usize,
-    skipping: bool,
+    too_long: bool,
     ended: bool,
 }
 
 impl Lines {
     pub fn new(input: Input) -> Self {
-        Self { input, buffer: Vec::new(), start: 0, searched: 0, skipping: false, ended: false }
+        Self { input, buffer: Vec::new(), start: 0, searched: 0, too_long: false, ended: false }
     }
 
     /// None at the end of input. It loses nothing if it is dropped while it waits.
@@ -36,24 +38,26 @@ impl Lines {
             let newline = memchr::memchr(b'\n', &self.buffer[self.searched..])
                 .map(|at| self.searched + at + 1);
             let (start, end) = (self.start, newline.unwrap_or(self.buffer.len()));
-            let too_long = end - start > MAX_REQUEST_BYTES + b"\r\n".len();
             self.searched = end;
-            if self.skipping {
-                (self.start, self.skipping) = (end, newline.is_none());
-            } else if too_long {
-                (self.start, self.skipping) = (end, newline.is_none());
-                return Some(Line::TooLong(&self.buffer[start..start + READ_BYTES]));
-            } else if newline.is_some() || self.ended && end > start {
+            self.too_long |= end - start > MAX_REQUEST_BYTES + b"\r\n".len();
+            if newline.is_some() || self.ended && end > start {
                 self.start = end;
                 let line = &self.buffer[start..end];
-                return Some(Line::Whole(line.strip_prefix(BOM).unwrap_or(line).trim_ascii()));
+                let line = line.strip_prefix(BOM).unwrap_or(line).trim_ascii();
+                return Some(if std::mem::take(&mut self.too_long) {
+                    Line::TooLong(line)
+                } else {
+                    Line::Whole(line)
+                });
             }
-            if newline.is_none() {
-                if self.ended {
-                    return None;
-                }
-                self.fill().await;
+            if self.ended {
+                return None;
             }
+            if self.too_long {
+                self.buffer.drain(start + KEPT_BYTES..end - KEPT_BYTES);
+                self.searched = self.buffer.len();
+            }
+            self.fill().await;
         }
     }
 

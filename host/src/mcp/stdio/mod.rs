@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use rmcp::model::{ClientJsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
 use rmcp::{RoleServer, ServiceExt};
@@ -33,8 +33,13 @@ pub async fn serve(host: Arc<Host>, stop: CancellationToken) -> Result<()> {
         writer.write_to(output).await;
         client_gone.cancel();
     });
-    let transport =
-        Stdio { host: host.clone(), lines: Lines::new(input), outbox: outbox.clone(), batched: 0 };
+    let transport = Stdio {
+        host: host.clone(),
+        lines: Lines::new(input),
+        outbox: outbox.clone(),
+        batched: 0,
+        has_asked: false,
+    };
     let session = stop.child_token();
     let served = match Handler::new(host).serve_with_ct(transport, session.clone()).await {
         Ok(running) => running.waiting().await.map(drop).map_err(Into::into),
@@ -57,6 +62,7 @@ struct Stdio {
     lines: Lines,
     outbox: Arc<Outbox>,
     batched: usize,
+    has_asked: bool,
 }
 
 impl Stdio {
@@ -73,12 +79,13 @@ impl Stdio {
 }
 
 impl Transport<RoleServer> for Stdio {
-    type Error = serde_json::Error;
+    type Error = sonic_rs::Error;
 
     fn send(
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = Result<(), Self::Error>> + Send + 'static {
+        self.has_asked |= matches!(message, JsonRpcMessage::Request(_));
         let (pushed, outbox) = (self.outbox.push(&message), self.outbox.clone());
         async move {
             outbox.has_room().await;
@@ -98,10 +105,16 @@ impl Transport<RoleServer> for Stdio {
             let refusal = match line {
                 Line::Whole([]) => continue,
                 Line::Whole(bytes) => match message::parse(bytes) {
+                    // rmcp would end a session that opens with an answer to nothing.
+                    Ok(JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_))
+                        if !self.has_asked =>
+                    {
+                        continue;
+                    }
                     Ok(message) => return Some(message),
                     Err(refusal) => *refusal,
                 },
-                Line::TooLong(head) => message::oversized(head),
+                Line::TooLong(ends) => message::oversized(ends),
             };
             self.outbox.push(&refusal).ok();
         }

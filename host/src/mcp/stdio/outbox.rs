@@ -24,10 +24,11 @@ pub(super) struct Outbox {
 }
 
 impl Outbox {
-    pub fn push(&self, message: &ServerJsonRpcMessage) -> serde_json::Result<()> {
+    pub fn push(&self, message: &ServerJsonRpcMessage) -> sonic_rs::Result<()> {
         let waiting = &mut self.pending.lock().waiting;
         let before = waiting.len();
-        serde_json::to_writer(&mut *waiting, message).inspect_err(|_| waiting.truncate(before))?;
+        // It escapes text with vector instructions, where serde_json goes byte by byte.
+        sonic_rs::to_writer(&mut *waiting, message).inspect_err(|_| waiting.truncate(before))?;
         waiting.push(b'\n');
         if before == 0 {
             self.filled.notify_one();

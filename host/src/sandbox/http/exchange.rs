@@ -9,6 +9,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use http::{HeaderMap, HeaderValue, Method, header};
 use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
+use tokio::sync::OwnedSemaphorePermit;
 use url::Url;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody};
 
@@ -31,10 +32,12 @@ pub(super) struct Exchange {
     slot: CallSlot,
     /// The SERVER span of the call that made the request.
     root: SpanContext,
-    span: Option<SpanIndex>,
+    span: SpanIndex,
     method: Method,
     url: Url,
     private: bool,
+    /// One of the component's connections.
+    pub turn: Option<OwnedSemaphorePermit>,
 }
 
 impl Exchange {
@@ -49,9 +52,8 @@ impl Exchange {
     ) -> Self {
         let recorder = &mut call.recorder;
         let (privacy, parent) = (recorder.privacy().clone(), recorder.current());
-        let span = recorder.open_aside(method.as_str(), SpanKind::Client, parent);
-        if let Some(span) = span.and_then(|span| recorder.span(span)).filter(|it| it.is_recording())
-        {
+        let span = recorder.open_own(method.as_str(), SpanKind::Client, parent);
+        if let Some(span) = recorder.span(span).filter(|it| it.is_recording()) {
             let granted = format!("{}{}", url.origin().ascii_serialization(), rule.path_prefix());
             let full =
                 privacy.content(|| &url).unwrap_or_else(|| privacy.redactor.redact(&granted));
@@ -67,7 +69,7 @@ impl Exchange {
         for name in Propagators::KEYS.into_iter().chain(OVERRIDE_HEADERS) {
             headers.remove(name);
         }
-        let context = if span.is_some() { recorder.context(span) } else { parent };
+        let context = recorder.context(Some(span));
         let propagators = recorder.service().config().propagators;
         propagators.inject(&context, recorder.forwarded.as_ref(), |name, value| {
             headers.extend(
@@ -75,7 +77,15 @@ impl Exchange {
             );
         });
         headers.extend(rule.headers.clone());
-        Self { slot: slot.clone(), root: recorder.root(), span, method, url, private: rule.private }
+        Self {
+            slot: slot.clone(),
+            root: recorder.root(),
+            span,
+            method,
+            url,
+            private: rule.private,
+            turn: None,
+        }
     }
 
     /// Acts on the call that made the request, if it is still running.
@@ -84,7 +94,7 @@ impl Exchange {
     }
 
     fn with_span(&self, change: impl FnOnce(&mut belljar_telemetry::Span)) {
-        self.with_call(|call| call.recorder.span(self.span?).map(change));
+        self.with_call(|call| call.recorder.span(self.span).map(change));
     }
 
     fn fail(&self, error: Error) -> Error {
@@ -170,7 +180,7 @@ impl Exchange {
 
 impl Drop for Exchange {
     fn drop(&mut self) {
-        self.span.and_then(|span| self.with_call(|call| call.recorder.end(span)));
+        self.with_call(|call| call.recorder.end(self.span));
     }
 }
 

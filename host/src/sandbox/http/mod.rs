@@ -8,6 +8,7 @@ mod transport;
 use std::sync::Arc;
 
 use http::{Method, Request, Response};
+use tokio::sync::Semaphore;
 use url::Url;
 use wasmtime::component::Linker;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
@@ -19,7 +20,7 @@ use super::{Call, Grants, State};
 use crate::config::Size;
 use crate::recorder::{Capability, Limit};
 
-const MAX_REQUESTS: usize = 1000;
+pub(super) const MAX_REQUESTS: usize = 1000;
 const MAX_RESPONSE_BYTES: u64 = 64 << 20;
 
 type Pending<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
@@ -36,6 +37,7 @@ pub fn http_budget() -> String {
 pub(super) struct Outbound {
     pub grants: Arc<Grants>,
     pub call: CallSlot,
+    pub connections: Arc<Semaphore>,
 }
 
 impl Outbound {
@@ -68,6 +70,11 @@ impl WasiHttpHooks for Outbound {
         false
     }
 
+    /// The host buffers two of these for each open body, outside the tool's memory.
+    fn p2_outgoing_body_chunk_size(&mut self) -> usize {
+        16 << 10
+    }
+
     fn send_request(
         &mut self,
         mut request: Request<WasiBody>,
@@ -75,8 +82,10 @@ impl WasiHttpHooks for Outbound {
         _: Pending<()>,
     ) -> Pending<(Response<WasiBody>, Pending<()>)> {
         let admitted = self.call.with(|call| self.admit(call, &mut request));
+        let connections = self.connections.clone();
         Box::new(async move {
-            let exchange = admitted.unwrap_or(Err(Error::HttpRequestDenied))?;
+            let mut exchange = admitted.unwrap_or(Err(Error::HttpRequestDenied))?;
+            exchange.turn = connections.acquire_owned().await.ok();
             let (parts, body) = request.into_parts();
             let response = exchange.send(parts.headers, body, options.unwrap_or_default()).await?;
             Ok((response, Box::new(std::future::ready(Ok(()))) as Pending<()>))
