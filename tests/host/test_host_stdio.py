@@ -208,3 +208,16 @@ def test_an_undrained_stderr_delays_nothing(folder, serve, upstream):
         assert_serves(host)
         host.process.stdin.close()
         eventually(lambda: host.process.poll() == 0)
+
+
+def test_an_answer_to_nothing_does_not_end_the_session(folder, serve):
+    folder.add("echo")
+    host = serve()
+    host.send({"id": "stray", "result": {}})
+    assert_echoes(host)
+
+
+@both_eras
+def test_a_known_method_with_bad_params_says_so(folder, serve, era):
+    error = serve(era=era).request("resources/read", {"url": "notes://1"})["error"]
+    assert error["code"] == -32602 and "resources/read" in error["message"]

@@ -230,3 +230,22 @@ def test_a_request_that_the_tool_gives_up_on_is_an_error(folder, serve, otlp, up
     assert error_type(host.call("get_service_status", {"service": "cart"})) == "tool_error"
     host.close()
     assert only(otlp.spans(), name="GET")["status"] == "ERROR"
+
+
+def test_stderr_that_only_mentions_a_panic_is_exported(folder, serve, otlp):
+    folder.add("unruly")
+    host = serve(env=otlp.env)
+    lines = ["first", "scanned: kernel panic: none", "last"]
+    host.call("unruly_print", {"text": "\n".join(lines), "stderr": True})
+    host.close()
+    assert [log["body"] for log in otlp.logs()] == lines
+
+
+def test_a_request_that_gets_no_answer_in_time_is_an_error(folder, serve, otlp, upstream):
+    upstream.routes["/held"] = upstream.hold
+    folder.add("unruly", limits(timeout="1s") + allow(upstream.url))
+    host = serve(env=otlp.env)
+    assert error_type(host.call("unruly_follow", {"url": f"{upstream.url}/held"})) == "timeout"
+    host.close()
+    client = only(otlp.spans(), name="GET")
+    assert (client["status"], client["attributes"]["error.type"]) == ("ERROR", "Abandoned")
