@@ -180,7 +180,7 @@ def test_each_upstream_failure_has_its_kind_and_remedy(folder, serve, upstream, 
     install(folder, "query_metrics")
     host = serve(env=otlp.env | {"SHOP_URL": upstream.url, "UPSTREAM_TIMEOUT": "2s"})
     cases = [
-        (upstream.hold, "UpstreamTimeout", "2s"),
+        (upstream.hold, "UpstreamTimeout", "within 2s; it may be overloaded"),
         (Reply("who are you?", 401), "UpstreamError", "Authorization header"),
         (Reply("", 302, {"Location": "/login"}), "UpstreamError", "redirects are not followed"),
         (Reply("<html>Grafana</html>"), "UpstreamBadBody", "PROMETHEUS_URL"),

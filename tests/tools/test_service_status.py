@@ -70,7 +70,7 @@ def test_a_closed_port_is_unreachable(folder, otlp):
         unlistening.bind(("127.0.0.1", 0))
         env = otlp.env | {"SHOP_URL": f"http://127.0.0.1:{unlistening.getsockname()[1]}"}
         done = install(folder, TOOL).call(TOOL, {"service": "cart"}, env=env)
-    assert done.returncode != 0
+    assert done.returncode != 0 and "check that it runs" in done.stdout + done.stderr
     assert failure_kinds(otlp.spans()) == ["UpstreamUnreachable"]
 
 

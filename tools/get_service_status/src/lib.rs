@@ -57,10 +57,9 @@ fn ask(endpoint: &Upstream, service: &str) -> Result<Health> {
         return Err(Error::invalid_arguments("service: expected a name, such as \"checkout\""));
     }
     let name = utf8_percent_encode(service, RESERVED).to_string();
-    let response = http::get(endpoint.url.replace("{service}", &name))
-        .header("accept", "application/health+json, application/json, */*;q=0.5")
-        .timeout(endpoint.timeout)
-        .send()?;
+    let request = http::get(endpoint.url.replace("{service}", &name))
+        .header("accept", "application/health+json, application/json, */*;q=0.5");
+    let response = endpoint.send(request)?;
     health::read(service, response.status, &response.text())
         .ok_or_else(|| upstream::refusal(&response, URL_VARIABLE))
 }

@@ -42,14 +42,12 @@ fn evaluate(prometheus: &Upstream, query: &str, window: &Window) -> Result<Answe
     let span = belljar_sdk::span("evaluate query");
     span.set("promql.query", Value::content(query));
     let api = http::get(&prometheus.url).segment("api").segment("v1");
-    let outcome = window
+    let request = window
         .request(api)
         .query("query", query)
         // So that the server stops working when we stop waiting.
-        .query("timeout", prometheus.timeout.as_secs_f64())
-        .timeout(prometheus.timeout)
-        .send()
-        .and_then(|response| read(&response));
+        .query("timeout", prometheus.timeout.as_secs_f64());
+    let outcome = prometheus.send(request).and_then(|response| read(&response));
     match &outcome {
         Ok(answer) => span.set("promql.series", answer.series_count),
         Err(error) => span.fail(error),

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use belljar_sdk::http::{BAD_STATUS, Response};
+use belljar_sdk::http::{BAD_STATUS, RequestBuilder, Response, TIMEOUT, UNREACHABLE};
 use belljar_sdk::{Error, Result};
 
 /// The error kind when the manifest's `[env]` is wrong.
@@ -31,6 +31,24 @@ impl Upstream {
         let timeout =
             variable("UPSTREAM_TIMEOUT").map_or(Ok(DEFAULT_TIMEOUT), |text| timeout(&text))?;
         Ok(Self { url: url.trim().to_owned(), timeout })
+    }
+
+    /// Sends `request` with this server's timeout. If no answer comes, the error has a remedy.
+    pub fn send(&self, request: RequestBuilder) -> Result<Response> {
+        request.timeout(self.timeout).send().map_err(|error| {
+            let (kind, remedy) = match error.kind() {
+                Some(TIMEOUT) => (
+                    TIMEOUT,
+                    "it may be overloaded or down. Try again or ask for less; if it is always \
+                     this slow, raise UPSTREAM_TIMEOUT in the tool's manifest.",
+                ),
+                Some(UNREACHABLE) => {
+                    (UNREACHABLE, "check that it runs, and its URL in the tool's manifest.")
+                }
+                _ => return error,
+            };
+            Error::new(kind, format!("{}; {remedy}", error.message()))
+        })
     }
 }
 
