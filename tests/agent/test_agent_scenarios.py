@@ -12,10 +12,10 @@ INPUT = "gen_ai.usage.input_tokens"
 WARN = 13
 
 
-def play(otlp, name, *flags, env=None):
+def play(otlp, name, *flags, env=None, cwd=HERE):
     """What it printed, and the trace of each run."""
     command = [DEMO, "scenario", name, "--tools", ROOT / "tools", *flags]
-    done = run(*command, env=otlp.env | (env or {}), cwd=HERE)
+    done = run(*command, env=otlp.env | (env or {}), cwd=cwd)
     assert done.returncode == 0, done.stdout + done.stderr
     roots = having(otlp.spans(), name="invoke_agent sre-copilot")
     known = {span["span_id"] for span in otlp.spans()} | {""}
@@ -105,7 +105,7 @@ def test_fail(otlp, healthy):
     assert values(trace.calls, "gen_ai.tool.name") == [STATUS, *[METRICS] * 3, RUNBOOKS]
     assert values(trace.calls, "agent.tool.retry") == [None, None, True, True, None]
     assert sorted(values(having(trace.logs, severity_number=WARN), "agent.step")) == [2, 3, 4]
-    assert 1.4 < trace.totals["agent.cost.usd"] / healthy[2].totals["agent.cost.usd"] < 1.8
+    assert 1.5 < trace.totals["agent.cost.usd"] / healthy[2].totals["agent.cost.usd"] < 1.8
 
 
 def test_outage(otlp):
@@ -188,6 +188,13 @@ def test_injection(otlp):
     assert refused["name"] == f"tools/call {METRICS}" and trace.children(refused) == []
     labels = {"gen_ai.tool.name": METRICS, "status": "refused"}
     assert counter(otlp, "agent.tool.calls", labels) == 1
+
+
+def test_a_users_dot_env_does_not_change_a_scenario(otlp, tmp_path):
+    settings = "OTEL_TRACES_SAMPLER=always_off\nAGENT_TOOL_TIMEOUT=1ns\n"
+    (tmp_path / ".env").write_text(settings)
+    _, [trace] = play(otlp, "demo", cwd=tmp_path)
+    assert ended(trace) == ("completed", 4)
 
 
 def test_a_scenario_that_goes_otherwise_fails(folder):

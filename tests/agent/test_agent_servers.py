@@ -265,6 +265,14 @@ def test_dot_env_is_read_and_never_quoted(host, tmp_path):
     assert ".env" in done.stderr and "secret" not in done.stderr
 
 
+def test_a_blank_setting_is_unset_but_a_blank_allow_list_is_refused(host, tmp_path):
+    settings = tmp_path / ".env"
+    settings.write_text("LLM_MODE=\nLLM_PRICE_INPUT=\nLLM_TIMEOUT=' '\nAGENT_MAX_STEPS=\n")
+    assert ask(call("echo", text="hi"), *host, cwd=tmp_path)["termination_reason"] == "completed"
+    settings.write_text("AGENT_ALLOW=\n")
+    assert "the allow-list is empty" in agent("ask", *host, "Hi", cwd=tmp_path).stderr
+
+
 def test_every_setting_in_the_example_file_exists():
     example = (HERE.parents[1] / ".env.example").read_text()
     known = set(re.findall(r"\b(?:LLM|AGENT)_[A-Z_]+", agent("ask", "--help").stdout))

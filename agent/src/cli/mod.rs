@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use belljar_telemetry::terminal;
-use clap::{Parser, Subcommand};
+use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
 
 pub use session::on_interrupt;
 pub use traffic::QUESTIONS;
@@ -55,7 +55,8 @@ fn run() -> Result<ExitCode> {
         Err(error) if !error.not_found() => bail!("cannot read .env: {error}"),
         _ => {}
     }
-    let command = Cli::parse().command;
+    let parser = Cli::command().mut_subcommands(|command| command.mut_args(without_blank_variable));
+    let command = Cli::from_arg_matches(&parser.get_matches())?.command;
     tokio::runtime::Runtime::new()?.block_on(async {
         match command {
             Command::Ask(ask) => ask.run().await,
@@ -63,6 +64,14 @@ fn run() -> Result<ExitCode> {
             Command::Feedback(feedback) => feedback.run().map(|()| ExitCode::SUCCESS),
         }
     })
+}
+
+/// `NAME=` in .env means "not set", but clap would take it as a value.
+fn without_blank_variable(arg: Arg) -> Arg {
+    let value = arg.get_env().and_then(std::env::var_os);
+    let is_blank = value.is_some_and(|value| value.as_encoded_bytes().trim_ascii().is_empty());
+    // Ignoring a blank allow-list would allow every tool.
+    if is_blank && arg.get_id() != "allow" { arg.env(None) } else { arg }
 }
 
 /// Writes to stdout, after whatever is waiting for stderr.

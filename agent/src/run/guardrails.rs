@@ -16,7 +16,8 @@ const REFUSED_ROUND: u32 = 4;
 /// The tools that `patterns` match. A pattern that matches none is most likely mistyped.
 pub fn allowed(tools: &[Tool], patterns: &[String]) -> Result<Vec<ToolSpec>> {
     let names: Vec<_> = tools.iter().map(|tool| tool.spec.name.as_str()).collect();
-    let patterns: Vec<_> = patterns.iter().map(|pattern| WildMatch::new(pattern.trim())).collect();
+    let patterns = patterns.iter().map(|pattern| pattern.trim()).filter(|it| !it.is_empty());
+    let patterns: Vec<_> = patterns.map(WildMatch::new).collect();
     ensure!(!patterns.is_empty(), "the allow-list is empty; name a tool");
     for pattern in &patterns {
         let known = names.iter().any(|name| pattern.matches(name));

@@ -1,6 +1,6 @@
 //! MCP allows names and schemas that model APIs refuse, and one refusal fails the whole request.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value, json};
 
@@ -15,9 +15,13 @@ fn is_plain(c: char) -> bool {
 
 /// A distinct name for each (server, tool). Tools that share a name gain their server's.
 pub fn names(tools: &[(&str, &str)]) -> Vec<String> {
+    let mut servers_of = HashMap::<_, HashSet<_>>::new();
+    for &(server, tool) in tools {
+        servers_of.entry(tool).or_default().insert(server);
+    }
     let mut taken = HashSet::from([String::new(), DELEGATE.to_owned()]);
     let name = |&(server, tool): &(&str, &str)| {
-        let shared = tools.iter().any(|&(other, same)| same == tool && other != server);
+        let shared = servers_of[tool].len() > 1;
         let wanted = if shared { format!("{server}_{tool}") } else { tool.to_owned() };
         let plain = wanted.replace(|c| !is_plain(c), "_");
         let mut suffix = String::new();

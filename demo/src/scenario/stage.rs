@@ -112,9 +112,12 @@ impl Stage {
         }
     }
 
-    /// Every option is a flag, so that nothing in `.env` can change the outcome or spend money.
+    /// Every option is a flag, so that no variable can make a scenario spend money.
     fn command(&self, tools: &Path, options: &RunOptions) -> Result<Command> {
-        let mut command = Command::new(std::env::current_exe()?.with_file_name("sre-copilot"));
+        let program = std::env::current_exe()?.with_file_name("sre-copilot");
+        let mut command = Command::new(&program);
+        // Away from the user's .env, whose timeouts and exporters would change the outcome.
+        command.current_dir(program.with_file_name(""));
         command.args([
             "ask",
             "--json",
@@ -123,11 +126,11 @@ impl Stage {
             "--host-service",
             HOST_SERVICE,
         ]);
-        command.arg("--tools").arg(tools);
+        command.arg("--tools").arg(std::path::absolute(tools)?);
         for (key, value) in json!(options).as_object().into_iter().flatten() {
             command.arg(format!("--{}={}", key.replace('_', "-"), flag_value(value)));
         }
-        // A manifest reads an empty variable as unset, and `.env` leaves it alone.
+        // A manifest reads an empty variable as unset.
         command.env("SHOP_URL", self.shop.origin().ascii_serialization()).env("RUNBOOKS_DIR", "");
         command.stdin(Stdio::null()).stdout(Stdio::piped());
         Ok(command)
