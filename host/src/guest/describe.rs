@@ -4,10 +4,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, anyhow, bail};
+use tokio::runtime::{Handle, RuntimeFlavor};
+use tokio::task::block_in_place;
 use tokio_util::sync::CancellationToken;
 use wasmtime::Store;
 use wasmtime::component::{Instance, InstancePre};
 
+use super::schema::SchemaBudget;
 use super::{Callable, Guest, Pattern, Skipped, content, prompt, resource};
 use crate::sandbox::bindings::{completion, prompts, resources, tools};
 use crate::sandbox::{
@@ -15,6 +18,8 @@ use crate::sandbox::{
 };
 
 const TIMEOUT: Duration = Duration::from_secs(10);
+/// What a byte of a URI template compiles to, roughly.
+const BYTES_PER_TEMPLATE_BYTE: usize = 256;
 
 /// Where the component's interfaces from `wit/` are, for those that it has.
 #[derive(Clone)]
@@ -89,25 +94,35 @@ impl Guest {
             return Ok(());
         }
         let description = self.run_describe().await?;
+        // Compiling schemas takes a while, and other tools' calls share this thread.
+        match Handle::current().runtime_flavor() {
+            RuntimeFlavor::MultiThread => block_in_place(|| self.adopt(description)),
+            _ => self.adopt(description),
+        }
+        Ok(())
+    }
+
+    fn adopt(&mut self, description: Description) {
+        let mut budget = SchemaBudget::default();
         for info in description.tools.into_iter().take(super::MAX_OFFERS + 1) {
             let name = content::label(&info.name);
-            match Callable::described(info) {
+            match Callable::described(info, &mut budget) {
                 Ok(tool) => self.tools.push(Arc::new(tool)),
                 Err(reason) => self.skipped.push(Skipped { name, reason }),
             }
         }
         self.prompts = description.prompts.into_iter().map(prompt::listing).collect();
-        let Some(listing) = description.resources else { return Ok(()) };
+        let Some(listing) = description.resources else { return };
         self.resources = listing.resources.into_iter().map(content::resource).collect();
         for info in listing.templates.into_iter().take(super::MAX_OFFERS + 1) {
-            match Pattern::new(&info.uri) {
+            let afforded = budget.spend_pattern(info.uri.len() * BYTES_PER_TEMPLATE_BYTE);
+            match afforded.and_then(|()| Pattern::new(&info.uri)) {
                 Ok(pattern) => self.templates.push((resource::template(info), Arc::new(pattern))),
                 Err(reason) => {
                     self.skipped.push(Skipped { name: content::label(&info.uri), reason })
                 }
             }
         }
-        Ok(())
     }
 
     async fn run_describe(&self) -> Result<Description> {
@@ -116,7 +131,7 @@ impl Guest {
         let account = Account::new(&Budget::new(u64::MAX));
         let jar = Arc::new(Jar::new(&self.program, Grants::default(), limits, account));
         let deadline = Instant::now() + TIMEOUT;
-        let run = Run { call: None, deadline, cancel: CancellationToken::new(), large: false };
+        let run = Run { call: None, deadline, cancel: CancellationToken::new(), weight: 0 };
         let ran = jar.run(self.exports.clone(), run).await;
         let cause = match ran.result {
             Ok(description) => return Ok(description),

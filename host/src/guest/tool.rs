@@ -44,7 +44,10 @@ impl Callable {
     }
 
     /// The error says why clients would refuse it.
-    pub(super) fn described(info: tools::ToolInfo, budget: &mut SchemaBudget) -> Result<Self, String> {
+    pub(super) fn described(
+        info: tools::ToolInfo,
+        budget: &mut SchemaBudget,
+    ) -> Result<Self, String> {
         let input = Schema::accept(&info.input_schema, budget)
             .map_err(|why| format!("its input schema is refused: {why}"))?;
         let output = info.output_schema.as_deref().map(|it| Schema::accept(it, budget)).transpose();

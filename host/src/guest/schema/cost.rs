@@ -6,17 +6,17 @@ use std::ptr;
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
+use super::budget::SchemaBudget;
+use super::matching::Matching;
 use super::mismatch::clipped;
-use super::subschemas::{self, Target};
+use super::pattern::Price;
+use super::subschemas::{self, Target, Text};
 
 /// Subschemas, and their nesting, once each `$ref` is replaced by what it names.
 const MAX_EXPANDED_SUBSCHEMAS: usize = 20_000;
 const MAX_EXPANDED_DEPTH: usize = 96;
-/// Each can take milliseconds to compile, and megabytes to keep.
 const MAX_PATTERNS: usize = 64;
 
-const STEPS_PER_PATTERN: usize = 8;
-const STEPS_PER_BACKTRACKING_PATTERN: usize = 200;
 /// How many entries of an `enum` or a `required` take one step.
 const ENTRIES_PER_STEP: usize = 8;
 
@@ -45,11 +45,14 @@ impl Cost {
             && (self.recursions == 0 || self.nesting * depth() <= MAX_NESTING)
     }
 
-    /// Under a failed `anyOf` or `oneOf`, the validator gathers every error along every route.
     pub fn can_explain(self, weight: usize, depth: usize) -> bool {
-        let routes = self.recursions.max(1).saturating_pow(depth as u32);
-        let steps = self.steps.saturating_mul(weight).saturating_mul(routes);
+        let steps = self.steps.saturating_mul(weight).saturating_mul(self.routes(depth));
         !self.has_choices || steps <= MAX_EXPLAINING_STEPS
+    }
+
+    /// Under a failed `anyOf` or `oneOf`, the validator gathers every error along every route.
+    pub fn routes(self, depth: usize) -> usize {
+        if self.has_choices { self.recursions.max(1).saturating_pow(depth as u32) } else { 1 }
     }
 
     fn combine(self, other: Self, by: fn(usize, usize) -> usize) -> Self {
@@ -63,11 +66,14 @@ impl Cost {
 }
 
 /// Also refuses references that are remote, broken or endless.
-pub fn estimate(root: &Value) -> Result<Cost, String> {
+pub fn estimate(root: &Value, budget: &mut SchemaBudget) -> Result<(Cost, Matching), String> {
     let mut walk = Walk {
         root,
         anchors: HashMap::new(),
-        patterns: HashSet::new(),
+        budget,
+        prices: HashMap::new(),
+        uses: Vec::new(),
+        recurring: HashSet::new(),
         open: Vec::new(),
         visits: 0,
     };
@@ -83,20 +89,37 @@ pub fn estimate(root: &Value) -> Result<Cost, String> {
     for schema in everything.into_iter().filter_map(Value::as_object) {
         walk.referent(schema)?;
     }
-    walk.cost(root, 0)
+    let cost = walk.cost(root, 0, None)?;
+    let mut matching = Matching::default();
+    for (property, pattern) in walk.uses {
+        let property = property.filter(|name| !walk.recurring.contains(name));
+        matching.add(property, &walk.prices[pattern]);
+    }
+    Ok((cost, matching))
 }
 
 struct Walk<'a> {
     root: &'a Value,
     anchors: HashMap<&'a str, &'a Value>,
-    patterns: HashSet<&'a str>,
-    /// The schemas being walked, each with how deep in the value it applies.
-    open: Vec<(&'a Value, usize)>,
+    budget: &'a mut SchemaBudget,
+    prices: HashMap<&'a str, Vec<Price>>,
+    /// Each use of a pattern, with the one property whose strings it meets, if that is known.
+    uses: Vec<(Option<&'a str>, &'a str)>,
+    /// Properties whose schema comes back under another name.
+    recurring: HashSet<&'a str>,
+    /// The schemas being walked, each with how deep in the value it applies, and its property.
+    open: Vec<(&'a Value, usize, Option<&'a str>)>,
     visits: usize,
 }
 
 impl<'a> Walk<'a> {
-    fn cost(&mut self, value: &'a Value, level: usize) -> Result<Cost, String> {
+    fn cost(
+        &mut self,
+        value: &'a Value,
+        level: usize,
+        property: Option<&'a str>,
+    ) -> Result<Cost, String> {
+        self.budget.spend_subschema()?;
         self.visits += 1;
         if self.visits > MAX_EXPANDED_SUBSCHEMAS || self.open.len() > MAX_EXPANDED_DEPTH {
             return Err(format!(
@@ -105,31 +128,57 @@ impl<'a> Walk<'a> {
             ));
         }
         let Some(schema) = value.as_object() else { return Ok(Cost::default()) };
-        match self.open.iter().find(|(open, _)| ptr::eq(*open, value)) {
-            Some(&(_, opened_at)) if opened_at == level => {
+        match self.open.iter().find(|(open, ..)| ptr::eq(*open, value)) {
+            Some(&(_, opened_at, _)) if opened_at == level => {
                 return Err("a `$ref` leads back to itself without end".into());
             }
             // A recursive type, whose steps are already being counted.
-            Some(_) => return Ok(Cost { recursions: 1, ..Cost::default() }),
-            None => self.open.push((value, level)),
+            Some(&(_, _, first)) => {
+                self.recurring.extend(first.filter(|_| first != property));
+                return Ok(Cost { recursions: 1, ..Cost::default() });
+            }
+            None => self.open.push((value, level, property)),
         }
-        self.patterns.extend(patterns(schema));
-        if self.patterns.len() > MAX_PATTERNS {
-            return Err(format!("it has more than the limit of {MAX_PATTERNS} patterns"));
-        }
-        let referent = self.referent(schema)?.map(|referent| (Target::Same, referent));
+        self.price_patterns(schema, property)?;
+        let referent =
+            self.referent(schema)?.map(|referent| (Target::Same, Text::Inherited, referent));
         let (mut total, mut dearest_part) = (own_cost(schema, self.open.len()), Cost::default());
-        for (target, child) in subschemas::children(schema).into_iter().chain(referent) {
+        for (target, text, child) in subschemas::children(schema).into_iter().chain(referent) {
             let (sum, by, level): (_, fn(usize, usize) -> usize, _) = match target {
                 Target::Same => (&mut total, usize::saturating_add, level),
                 Target::AnyPart => (&mut total, usize::saturating_add, level + 1),
                 Target::OnePart => (&mut dearest_part, usize::max, level + 1),
                 Target::Nothing => continue,
             };
-            *sum = sum.combine(self.cost(child, level)?, by);
+            let property = match text {
+                Text::Inherited => property,
+                Text::Of(name) => Some(name),
+                Text::Any => None,
+            };
+            *sum = sum.combine(self.cost(child, level, property)?, by);
         }
         self.open.pop();
         Ok(total.combine(dearest_part, usize::saturating_add))
+    }
+
+    fn price_patterns(
+        &mut self,
+        schema: &'a Map<String, Value>,
+        property: Option<&'a str>,
+    ) -> Result<(), String> {
+        let for_keys = schema.get("patternProperties").and_then(Value::as_object);
+        let for_keys = for_keys.into_iter().flat_map(Map::keys).map(|it| (None, it.as_str()));
+        let for_text = schema.get("pattern").and_then(Value::as_str).map(|it| (property, it));
+        for (property, pattern) in for_keys.chain(for_text) {
+            if !self.prices.contains_key(pattern) {
+                if self.prices.len() == MAX_PATTERNS {
+                    return Err(format!("it has more than the limit of {MAX_PATTERNS} patterns"));
+                }
+                self.prices.insert(pattern, Price::of(pattern, self.budget)?);
+            }
+            self.uses.push((property, pattern));
+        }
+        Ok(())
     }
 
     /// What this schema's `$ref` names, if it has one.
@@ -156,20 +205,10 @@ impl<'a> Walk<'a> {
 
 fn own_cost(schema: &Map<String, Value>, nesting: usize) -> Cost {
     let entries: usize = schema.values().filter_map(Value::as_array).map(Vec::len).sum();
-    let pattern_cost = |pattern: &str| {
-        let backtracks = ["(?=", "(?!", "(?<", r"\1", r"\k"].iter().any(|it| pattern.contains(it));
-        if backtracks { STEPS_PER_BACKTRACKING_PATTERN } else { STEPS_PER_PATTERN }
-    };
     Cost {
-        steps: 1 + entries / ENTRIES_PER_STEP + patterns(schema).map(pattern_cost).sum::<usize>(),
+        steps: 1 + entries / ENTRIES_PER_STEP,
         recursions: 0,
         nesting,
         has_choices: schema.contains_key("anyOf") || schema.contains_key("oneOf"),
     }
-}
-
-fn patterns(schema: &Map<String, Value>) -> impl Iterator<Item = &str> {
-    let for_keys = schema.get("patternProperties").and_then(Value::as_object);
-    let for_keys = for_keys.into_iter().flat_map(Map::keys).map(String::as_str);
-    for_keys.chain(schema.get("pattern").and_then(Value::as_str))
 }

@@ -2,10 +2,11 @@
 
 use std::fmt::{self, Display};
 
+use belljar_telemetry::redact::clip;
 use serde_json::Value;
 
 const MAX_SHOWN_CHARACTERS: usize = 40;
-const MAX_CLIPPED_BYTES: usize = 200;
+const MAX_CLIPPED_CHARACTERS: usize = 200;
 const MAX_LISTED: usize = 40;
 
 /// What is wrong, and where. The place is added from the inside out, as the error is passed up.
@@ -70,10 +71,7 @@ pub fn shown(value: &Value) -> String {
 
 /// The start of a text that may be huge.
 pub fn clipped(text: &str) -> String {
-    if text.len() <= MAX_CLIPPED_BYTES {
-        return text.to_owned();
-    }
-    format!("{}…", &text[..text.floor_char_boundary(MAX_CLIPPED_BYTES)])
+    clip(text, MAX_CLIPPED_CHARACTERS).into()
 }
 
 /// The first of some choices, with commas between.

@@ -1,10 +1,13 @@
 //! The JSON Schemas that tools give for themselves: accepting them, and checking values.
 
+mod budget;
 mod compatibility;
 mod cost;
 mod explain;
+mod matching;
 mod mend;
 mod mismatch;
+mod pattern;
 mod subschemas;
 #[cfg(test)]
 mod tests;
@@ -12,8 +15,10 @@ mod tests;
 use jsonschema::{PatternOptions, Validator};
 use serde_json::{Map, Value};
 
+pub(super) use self::budget::SchemaBudget;
 pub use self::compatibility::incompatibility;
 use self::cost::Cost;
+use self::matching::Matching;
 pub(super) use self::mismatch::{Mismatch, listed};
 use self::mismatch::{clipped, shown};
 
@@ -28,23 +33,25 @@ pub(super) const MAX_EXACT_INTEGER: i64 = (1 << 53) - 1;
 const MAX_DEPTH: usize = 64;
 /// How much text weighs as much as one value.
 const BYTES_PER_STEP: usize = 64;
-const MAX_PATTERN_BACKTRACKS: usize = 10_000;
-const MAX_COMPILED_PATTERN_BYTES: usize = 4 << 20;
+/// Nanoseconds for all the patterns of one check, which cannot be interrupted.
+const MAX_MATCHING_TIME: usize = 50_000_000;
 
 /// A schema that clients will take, with its validator.
 pub struct Schema {
     json: Map<String, Value>,
     validator: Validator,
     cost: Cost,
+    matching: Matching,
 }
 
 impl Schema {
     /// Mends what clients would refuse, where that keeps the meaning; otherwise says what is wrong.
-    pub fn accept(text: &str) -> Result<Self, String> {
+    pub fn accept(text: &str, budget: &mut SchemaBudget) -> Result<Self, String> {
         if text.len() > MAX_SCHEMA_BYTES {
             let (size, limit) = (text.len().div_ceil(1 << 10), MAX_SCHEMA_BYTES >> 10);
             return Err(format!("it is {size} KiB, over the limit of {limit} KiB"));
         }
+        budget.spend_text(text.len())?;
         let given: Value =
             serde_json::from_str(text).map_err(|error| format!("it is not JSON: {error}"))?;
         if depth(&given) > MAX_DEPTH {
@@ -52,8 +59,8 @@ impl Schema {
         }
         let json = mend::for_clients(given)?;
         let root = Value::Object(json.clone());
-        let cost = cost::estimate(&root)?;
-        Ok(Self { json, validator: compile(&root)?, cost })
+        let (cost, matching) = cost::estimate(&root, budget)?;
+        Ok(Self { json, validator: compile(&root)?, cost, matching })
     }
 
     /// The schema to publish.
@@ -69,10 +76,16 @@ impl Schema {
                 "the value is too large or deep to check against a schema this complex".into()
             );
         }
+        if !self.matching.fits(value, MAX_MATCHING_TIME) {
+            return Err("the value has too much text to check against the schema's patterns".into());
+        }
         if self.validator.is_valid(value) {
             return Ok(());
         }
-        if !self.cost.can_explain(weight, depth(value)) {
+        let depth = depth(value);
+        if !self.cost.can_explain(weight, depth)
+            || !self.matching.fits(value, MAX_MATCHING_TIME / self.cost.routes(depth))
+        {
             return Err("the value does not fit the schema, and is too large to say where".into());
         }
         let checked = self.validator.validate(value);
@@ -87,8 +100,9 @@ pub(super) fn whole(number: f64) -> Option<i64> {
 
 fn compile(root: &Value) -> Result<Validator, String> {
     let patterns = PatternOptions::fancy_regex()
-        .backtrack_limit(MAX_PATTERN_BACKTRACKS)
-        .size_limit(MAX_COMPILED_PATTERN_BYTES);
+        .backtrack_limit(pattern::MAX_BACKTRACKS)
+        .size_limit(pattern::MAX_COMPILED_BYTES)
+        .dfa_size_limit(pattern::MAX_TABLE_BYTES);
     // Older drafts assert `format` and newer ones do not. Here it is always a hint.
     let options = jsonschema::options().offline().should_validate_formats(false);
     options.with_pattern_options(patterns).build(root).map_err(|error| {

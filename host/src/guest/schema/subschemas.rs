@@ -15,6 +15,15 @@ pub enum Target {
     Nothing,
 }
 
+/// Which strings a subschema can meet, by the nearest key above them.
+#[derive(Clone, Copy)]
+pub enum Text<'a> {
+    /// Those that its parent can.
+    Inherited,
+    Of(&'a str),
+    Any,
+}
+
 /// A keyword's target, and whether its value is an object of named subschemas.
 fn classify(keyword: &str) -> Option<(Target, bool)> {
     Some(match keyword {
@@ -34,14 +43,21 @@ fn classify(keyword: &str) -> Option<(Target, bool)> {
 }
 
 /// The schemas directly inside this one.
-pub fn children(schema: &Map<String, Value>) -> Vec<(Target, &Value)> {
+pub fn children(schema: &Map<String, Value>) -> Vec<(Target, Text<'_>, &Value)> {
     let mut found = Vec::new();
     for (keyword, value) in schema {
         let Some((target, named)) = classify(keyword) else { continue };
+        let for_items = keyword == "contains" || keyword.to_lowercase().ends_with("items");
+        let text = if target == Target::Same || for_items { Text::Inherited } else { Text::Any };
         match value {
-            Value::Object(map) if named => found.extend(map.values().map(|each| (target, each))),
-            Value::Array(list) => found.extend(list.iter().map(|each| (target, each))),
-            single => found.push((target, single)),
+            Value::Object(map) if keyword == "properties" => {
+                found.extend(map.iter().map(|(name, each)| (target, Text::Of(name), each)));
+            }
+            Value::Object(map) if named => {
+                found.extend(map.values().map(|each| (target, text, each)));
+            }
+            Value::Array(list) => found.extend(list.iter().map(|each| (target, text, each))),
+            single => found.push((target, text, single)),
         }
     }
     found
@@ -71,7 +87,7 @@ pub fn all(root: &Value) -> Vec<&Value> {
     let mut found = vec![root];
     let mut next = 0;
     while let Some(&schema) = found.get(next) {
-        found.extend(schema.as_object().into_iter().flat_map(children).map(|(_, child)| child));
+        found.extend(schema.as_object().into_iter().flat_map(children).map(|(.., child)| child));
         next += 1;
     }
     found

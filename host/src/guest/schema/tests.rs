@@ -1,13 +1,17 @@
 use serde_json::{Value, json};
 
-use super::{Schema, incompatibility};
+use super::{Schema, SchemaBudget, incompatibility};
+
+fn accept_text(text: &str) -> Result<Schema, String> {
+    Schema::accept(text, &mut SchemaBudget::default())
+}
 
 fn accept(schema: &Value) -> Schema {
-    Schema::accept(&schema.to_string()).unwrap()
+    accept_text(&schema.to_string()).unwrap()
 }
 
 fn refusal(schema: &Value) -> String {
-    Schema::accept(&schema.to_string()).err().expect("the schema was accepted")
+    accept_text(&schema.to_string()).err().expect("the schema was accepted")
 }
 
 /// The schema of arguments whose only field is `x`.
@@ -93,7 +97,7 @@ fn what_cannot_be_mended_is_refused_with_the_reason() {
         let refusal = refusal(&schema);
         assert!(refusal.contains(reason), "{refusal}");
     }
-    assert!(Schema::accept("{").is_err_and(|reason| reason.contains("not JSON")));
+    assert!(accept_text("{").is_err_and(|reason| reason.contains("not JSON")));
 }
 
 #[test]
