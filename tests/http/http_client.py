@@ -108,6 +108,14 @@ class Client:
             assert self.http("POST", "/mcp", done).status == 202
         return answer
 
+    def listen(self) -> HTTPResponse:
+        """Opens its era's stream of changes to the tool list."""
+        if self.headers["MCP-Protocol-Version"] == MODERN:
+            self.send("subscriptions/listen", {"notifications": {"toolsListChanged": True}})
+        else:
+            self.begin("GET", "/mcp")
+        return self.connection.getresponse()
+
     def speaking(self, era: str) -> Self:
         if era == LEGACY:
             assert self.initialize().result["protocolVersion"] == LEGACY

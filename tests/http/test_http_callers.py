@@ -172,3 +172,16 @@ def test_each_call_has_one_audit_record_and_no_token_leaks(folder, serve_http, u
     [fetched] = upstream.requests
     everything = otlp.exported() + host.stderr.encode() + fetched.headers.as_bytes()
     assert ALICE.encode() not in everything and BOB.encode() not in everything
+
+
+def test_metrics_are_kept_from_a_restricted_caller_but_not_from_a_scraper(folder, serve_http):
+    folder.add("echo")
+    folder.settings(callers(alice='tools = ["/metrics"]', bob='tools = ["echo", "*s"]'))
+    host = serve_http()
+    scraper, bob = Client(host.base, ALICE), Client(host.base, BOB)
+
+    assert text(bob.echo().result) == "hi"
+    refused = bob.http("GET", "/metrics")
+    assert refused.status == 403 and '"/metrics"' in refused.error["message"]
+    assert b'"echo"' in scraper.http("GET", "/metrics").body
+    assert scraper.names() == [] and scraper.echo().error["code"] == -32602

@@ -7,7 +7,7 @@ import jwt
 import pytest
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from http_client import ALICE, Client, callers
-from support import LEGACY, Reply, belljar, error_type, eventually, text
+from support import ERAS, LEGACY, Reply, belljar, error_type, eventually, text
 
 ISSUER = "https://login.example.com"
 AUDIENCE = "https://mcp.example.com/mcp"
@@ -196,3 +196,18 @@ def test_keys_must_come_over_https(folder):
     refused = belljar("serve", folder.path, "--http", "0")
     assert refused.returncode != 0
     assert "`oauth.jwks_url` must be an https URL" in refused.stderr
+
+
+@pytest.mark.parametrize("era", ERAS)
+def test_a_stream_ends_when_its_token_expires(start, era):
+    host = start()
+    client = Client(host.base, token()).speaking(era)
+    brief = token(exp=int(time.time()) + 5)
+    client.headers["Authorization"] = f"Bearer {brief}"
+    stream = client.listen()
+    assert stream.status == 200
+    stream.read()
+    assert status(host, brief) == 401
+
+    client.headers["Authorization"] = f"Bearer {token()}"
+    assert text(client.echo().result) == "hi"

@@ -10,10 +10,10 @@ use hyper::body::Incoming;
 
 use super::auth::Principal;
 use super::refusal::Refusal;
-use crate::mcp::MAX_REQUEST_BYTES;
+use crate::mcp::{MAX_REQUEST_BYTES, message};
 use crate::settings::access::HttpSettings;
 
-/// The bytes of one request, counted against the server and the caller until this is dropped.
+/// The memory of one request, counted against the server and the caller until this is dropped.
 pub struct Charge {
     server: Arc<AtomicU64>,
     principal: Arc<Principal>,
@@ -25,7 +25,8 @@ impl Charge {
         Self { server, principal, bytes: 0 }
     }
 
-    /// Bytes are counted as they arrive, so a declared length reserves nothing.
+    /// Bytes are counted as they arrive, so a declared length reserves nothing. Once whole, the
+    /// body counts as what it will take when parsed.
     pub async fn read(
         &mut self,
         mut body: Incoming,
@@ -51,7 +52,18 @@ impl Charge {
                 whole.extend_from_slice(data);
             }
         };
-        tokio::time::timeout(limits.body_timeout.0, reading).await.map_err(|_| Refusal::TooSlow)?
+        let in_time = tokio::time::timeout(limits.body_timeout.0, reading).await;
+        let whole = in_time.map_err(|_| Refusal::TooSlow)??;
+        if let Some(error) = message::too_many_values(&whole) {
+            return Err(Refusal::TooManyValues(error));
+        }
+        // Less than the whole share, so that any legal request fits beside its caller's streams.
+        let parsed = (message::weight(&whole) as u64).min(share / 4 * 3);
+        let (of_server, of_caller) = self.add(parsed.saturating_sub(self.bytes));
+        if of_server > total || of_caller > share {
+            return Err(Refusal::Overloaded("request_memory"));
+        }
+        Ok(whole)
     }
 
     /// Gives what the server and the caller now hold.

@@ -5,6 +5,7 @@ use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use bytes::Bytes;
+use futures::FutureExt;
 use http::header::RETRY_AFTER;
 use http::request::Parts;
 use http::{HeaderMap, HeaderName, Method, Request, StatusCode};
@@ -16,7 +17,7 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::auth::Principal;
+use super::auth::{Pass, Principal};
 use super::body::Charge;
 use super::refusal::Refusal;
 use super::reply::{self, Reply, Settled};
@@ -63,15 +64,16 @@ impl Endpoint {
     pub async fn answer(
         &self,
         request: Request<Incoming>,
-        principal: Arc<Principal>,
+        pass: Pass,
         limits: &HttpSettings,
     ) -> Result<Reply, Refusal> {
+        let principal = pass.principal.clone();
         let (mut head, body) = request.into_parts();
         if is_stateless(&head.headers) {
             head.headers.remove(&SESSION_ID);
         }
         if let Some(id) = head.headers.get(&SESSION_ID) {
-            self.sessions.check(id, &principal)?;
+            self.sessions.check(id, &principal).await?;
         }
         if let Some(caller) = &principal.caller {
             head.extensions.insert(caller.clone());
@@ -80,7 +82,10 @@ impl Endpoint {
             let request = Request::from_parts(head, Full::<Bytes>::default());
             let reply = Box::pin(self.service.handle(request)).await;
             return Ok(match reply.status() {
-                StatusCode::OK => reply::until(self.stop.clone(), reply),
+                StatusCode::OK => {
+                    let end = self.stop.clone().run_until_cancelled_owned(pass.lapsed());
+                    reply::until(end.map(drop), reply)
+                }
                 // rmcp's answer to DELETE, which the Python client reports as a failure.
                 StatusCode::ACCEPTED => reply::text(StatusCode::NO_CONTENT, ""),
                 _ => reply,
@@ -89,15 +94,21 @@ impl Endpoint {
 
         let mut charge = Charge::new(self.request_bytes.clone(), principal.clone());
         let body = charge.read(body, limits).await?;
+        // In a session a call outlives its connection, but not the head in its context.
+        head.extensions.insert(Arc::new(charge));
+        let listens = head.headers.get(&METHOD).is_some_and(|name| name == "subscriptions/listen");
         let cancel_all = &self.service.config.cancellation_token;
         let reply = match shortcut::answer(&self.host, &head, &body, cancel_all) {
-            Some(reply) => reply.await,
+            Some(reply) => {
+                drop((head, body));
+                reply.await
+            }
             None => Box::pin(self.pass_to_rmcp(head, body, &principal, limits)).await?,
         };
         match reply::settle(reply).await {
-            Settled::Stream(reply) => Ok(reply::holding(charge, reply)),
+            Settled::Stream(reply) if listens => Ok(reply::until(pass.lapsed(), reply)),
+            Settled::Stream(reply) => Ok(reply),
             Settled::Message(mut reply, message) => {
-                drop(charge);
                 if was_turned_away(&message) {
                     let wait = principal
                         .caller

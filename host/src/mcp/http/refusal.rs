@@ -2,7 +2,7 @@
 
 use http::header::{CONNECTION, RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, StatusCode};
-use rmcp::model::ErrorCode;
+use rmcp::model::{ErrorCode, ErrorData};
 use serde_json::json;
 
 use super::reply::{self, Reply};
@@ -22,6 +22,10 @@ pub enum Refusal {
     Origin,
     #[error("Access is refused: {reason}.")]
     Token { status: StatusCode, reason: &'static str, challenge: String },
+    #[error(
+        "This caller may not read the metrics, which name every tool. Add \"/metrics\" to its `tools` in belljar.toml."
+    )]
+    Metrics,
     #[error("Nothing is served at this path. MCP is at /mcp.")]
     UnknownPath,
     #[error("Session not found. Send `initialize` to open a new one.")]
@@ -30,6 +34,8 @@ pub enum Refusal {
     TooSlow,
     #[error("The request's body is larger than {0} bytes. Send less at once.")]
     TooLarge(u64),
+    #[error("{}", .0.message)]
+    TooManyValues(ErrorData),
     #[error("The server is at its limit, `http.{0}`. Try again shortly.")]
     Overloaded(&'static str),
 }
@@ -38,11 +44,11 @@ impl From<Refusal> for Reply {
     fn from(refusal: Refusal) -> Self {
         let status = match refusal {
             Refusal::Malformed(_) => StatusCode::BAD_REQUEST,
-            Refusal::Host | Refusal::Origin => StatusCode::FORBIDDEN,
+            Refusal::Host | Refusal::Origin | Refusal::Metrics => StatusCode::FORBIDDEN,
             Refusal::Token { status, .. } => status,
             Refusal::UnknownPath | Refusal::UnknownSession => StatusCode::NOT_FOUND,
             Refusal::TooSlow => StatusCode::REQUEST_TIMEOUT,
-            Refusal::TooLarge(_) => StatusCode::PAYLOAD_TOO_LARGE,
+            Refusal::TooLarge(_) | Refusal::TooManyValues(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Refusal::Overloaded(_) => StatusCode::SERVICE_UNAVAILABLE,
         };
         let code = if status.is_client_error() {

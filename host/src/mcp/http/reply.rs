@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use bytes::Bytes;
-use futures::{StreamExt, stream};
+use futures::{FutureExt, StreamExt, stream};
 use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Response, StatusCode};
 use http_body::Frame;
@@ -11,7 +11,6 @@ use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, BodyStream, Full, StreamBody};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use tokio_util::sync::CancellationToken;
 
 pub type Reply = Response<BoxBody<Bytes, Infallible>>;
 
@@ -65,20 +64,10 @@ fn answer_in(event: &[u8]) -> Option<&[u8]> {
 }
 
 /// Ends a stream that would otherwise never end.
-pub fn until(stop: CancellationToken, reply: Reply) -> Reply {
-    reply.map(|body| {
-        BoxBody::new(StreamBody::new(BodyStream::new(body).take_until(stop.cancelled_owned())))
-    })
-}
-
-/// Keeps `guard` until the reply has been sent or abandoned.
-pub fn holding(guard: impl Send + Sync + 'static, reply: Reply) -> Reply {
-    reply.map(|body| {
-        BoxBody::new(body.map_frame(move |frame| {
-            let _held = &guard;
-            frame
-        }))
-    })
+pub fn until(end: impl Future<Output = ()> + Send + 'static, reply: Reply) -> Reply {
+    // A body must be `Sync`, which a shared future is.
+    let end = end.boxed().shared();
+    reply.map(|body| BoxBody::new(StreamBody::new(BodyStream::new(body).take_until(end))))
 }
 
 #[cfg(test)]

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use http::header::{AUTHORIZATION, CONNECTION};
+use http::header::CONNECTION;
 use http::{HeaderValue, Method, Request, StatusCode};
 use hyper::body::Incoming;
 use tokio_util::sync::CancellationToken;
 
-use super::auth::{Directory, Gate, METADATA_PATH};
+use super::auth::{Directory, Gate, METADATA_PATH, Pass};
 use super::endpoint::Endpoint;
 use super::origin;
 use super::refusal::Refusal;
@@ -26,7 +26,7 @@ pub enum Room {
 
 pub struct Routes {
     host: Arc<Host>,
-    gate: Gate,
+    gate: Arc<Gate>,
     endpoint: Endpoint,
     stop: CancellationToken,
 }
@@ -34,7 +34,7 @@ pub struct Routes {
 impl Routes {
     pub fn new(host: Arc<Host>, stop: CancellationToken) -> Self {
         Self {
-            gate: Gate::new(host.clone()),
+            gate: Arc::new(Gate::new(host.clone())),
             endpoint: Endpoint::new(host.clone(), stop.clone()),
             host,
             stop,
@@ -84,12 +84,14 @@ impl Routes {
         match request.uri().path() {
             "/mcp" => {
                 let principal = directory.authenticate(request.headers()).await?;
-                request.headers_mut().remove(AUTHORIZATION);
-                self.endpoint.answer(request, principal, directory.http()).await
+                let pass = Pass::new(self.gate.clone(), principal, request.headers_mut());
+                self.endpoint.answer(request, pass, directory.http()).await
             }
             "/metrics" => {
-                if !directory.http().public_metrics {
-                    directory.authenticate(request.headers()).await?;
+                if !directory.http().public_metrics
+                    && !directory.authenticate(request.headers()).await?.may_read_metrics()
+                {
+                    return Err(Refusal::Metrics);
                 }
                 Ok(reply::whole(
                     StatusCode::OK,

@@ -28,11 +28,18 @@ impl Sessions {
         Self { manager: Arc::new(manager), owners: RwLock::default() }
     }
 
-    /// To anyone but its owner, a session does not exist.
-    pub fn check(&self, id: &HeaderValue, principal: &Principal) -> Result<(), Refusal> {
-        let owners = self.owners.read();
-        let owner = id.to_str().ok().and_then(|id| owners.get(id));
-        owner.filter(|owner| owner.name == principal.name).map(drop).ok_or(Refusal::UnknownSession)
+    /// To anyone but its owner, a session does not exist. It ends if its owner comes with other
+    /// patterns, since its notifications, sent and waiting, follow those that opened it.
+    pub async fn check(&self, id: &HeaderValue, principal: &Principal) -> Result<(), Refusal> {
+        let id = id.to_str().map_err(|_| Refusal::UnknownSession)?;
+        let owner = self.owners.read().get(id).cloned().ok_or(Refusal::UnknownSession)?;
+        if owner.is_same_as(principal) {
+            return Ok(());
+        }
+        if owner.name == principal.name {
+            self.manager.close_session(&id.into()).await.ok();
+        }
+        Err(Refusal::UnknownSession)
     }
 
     /// Records who opened a session, or closes it again if there is no room.

@@ -14,6 +14,7 @@ use rmcp::model::{ProtocolVersion, ServerJsonRpcMessage, ServerResult};
 use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
+use super::body::Charge;
 use super::reply::{self, JSON, Reply};
 use crate::invoke::Host;
 use crate::mcp::message::ToolCall;
@@ -47,15 +48,16 @@ pub fn answer(
     if !origin.may_use(&tool) {
         return None;
     }
-    let host = host.clone();
+    let (host, charge) = (host.clone(), head.extensions.get::<Arc<Charge>>().cloned());
     let call = Box::pin(async move {
+        let _held = charge;
         let arguments = params.arguments.unwrap_or_default();
         let message = match requests::call_silent(&host, &snapshot, &tool, arguments, &origin).await
         {
             Ok(result) => ServerJsonRpcMessage::response(ServerResult::CallToolResult(result), id),
             Err(error) => ServerJsonRpcMessage::error(error, Some(id)),
         };
-        reply::whole(StatusCode::OK, JSON, serde_json::to_vec(&message).unwrap_or_default())
+        reply::whole(StatusCode::OK, JSON, sonic_rs::to_vec(&message).unwrap_or_default())
     });
     Some(CancelOnDrop { call: Some(call), cancel })
 }

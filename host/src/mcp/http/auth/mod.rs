@@ -1,6 +1,7 @@
 //! Who sent a request: a named caller, the subject of an OAuth token, or anyone.
 
 mod keys;
+mod lapse;
 mod oauth;
 mod principal;
 
@@ -15,6 +16,7 @@ use super::refusal::Refusal;
 use crate::invoke::Host;
 use crate::settings::Settings;
 use crate::settings::access::HttpSettings;
+pub use lapse::Pass;
 pub use oauth::METADATA_PATH;
 use oauth::Oauth;
 pub use principal::Principal;

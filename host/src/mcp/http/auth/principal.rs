@@ -6,6 +6,9 @@ use std::sync::atomic::AtomicU64;
 use crate::config::Rate;
 use crate::invoke::Caller;
 
+/// Among a caller's `tools`, this admits it to the metrics. No tool's name has a slash.
+const METRICS: &str = "/metrics";
+
 /// Lives across requests, since it holds what they have used up.
 #[derive(Default)]
 pub struct Principal {
@@ -13,17 +16,28 @@ pub struct Principal {
     pub name: String,
     pub caller: Option<Arc<Caller>>,
     pub request_bytes: AtomicU64,
+    patterns: Vec<String>,
 }
 
 impl Principal {
     pub fn named(name: &str, tools: &[String], rate: Option<Rate>) -> Arc<Self> {
         let caller = Some(Arc::new(Caller::new(name, tools, rate)));
-        Arc::new(Self { name: name.into(), caller, ..Self::default() })
+        Arc::new(Self { name: name.into(), caller, patterns: tools.into(), ..Self::default() })
     }
 
     /// Stands for every client of a server without authentication.
     pub fn anyone() -> Arc<Self> {
         Arc::default()
+    }
+
+    /// The same caller with the same patterns. Its rate may differ.
+    pub fn is_same_as(&self, other: &Self) -> bool {
+        self.name == other.name && self.patterns == other.patterns
+    }
+
+    /// The metrics name every tool.
+    pub fn may_read_metrics(&self) -> bool {
+        self.caller.is_none() || self.patterns.iter().any(|it| it == "*" || it == METRICS)
     }
 
     /// How much of a shared limit it may take: no caller can shut the others out.
