@@ -20,17 +20,8 @@ use crate::invoke::{Caller, Host, Origin};
 
 const MAX_SUBSCRIPTIONS: usize = 1000;
 const MAX_URI_BYTES: usize = 4096;
-/// rmcp takes one of these for a custom method when its params do not parse.
-const METHODS_WITH_PARAMS: [&str; 8] = [
-    "initialize",
-    "prompts/get",
-    "resources/read",
-    "resources/subscribe",
-    "resources/unsubscribe",
-    "completion/complete",
-    "logging/setLevel",
-    "subscriptions/listen",
-];
+/// Every revision has these. rmcp takes one for a custom method when its params do not parse.
+const METHODS_WITH_PARAMS: [&str; 3] = ["prompts/get", "resources/read", "completion/complete"];
 
 pub(super) type Context = RequestContext<RoleServer>;
 pub(super) type Reply<T> = Result<T, ErrorData>;
