@@ -128,6 +128,14 @@ def test_a_server_that_dies_ends_the_run_as_an_error(python, otlp):
     assert (trace.root["status"], trace.totals["error.type"]) == ("ERROR", "connection_error")
 
 
+def test_a_death_is_seen_although_the_servers_child_holds_its_stdout(tmp_path):
+    server = python_server()
+    wrapper = ["-c", 'sleep 600 & exec "$@"', "sh", server["command"], *server["args"]]
+    servers = servers_file(tmp_path, peer=server | {"command": "sh", "args": wrapper})
+    report = ask(call("die"), "--servers", servers)
+    assert (report["exit"], report["termination_reason"]) == (1, "error")
+
+
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=lambda stop: stop.name)
 def test_an_interrupted_run_flushes_its_trace_and_leaves_no_child(python, otlp, stop):
     with Process([AGENT, "ask", "--json", *python, call("hang")], otlp.env, cwd=HERE) as asking:

@@ -14,6 +14,8 @@ use rmcp::service::{
 };
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{IntoTransport, StreamableHttpClientTransport, TokioChildProcess};
+use rustix::io::retry_on_intr;
+use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use serde_json::{Map, Value};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
 use tokio::process::{ChildStderr, Command};
@@ -27,7 +29,7 @@ use crate::tap::Tap;
 
 /// Long enough for a launcher to download its server, or a host to compile its tools.
 const START_LIMIT: Duration = Duration::from_secs(60);
-/// How long a server that failed to start has to say why.
+/// How long what a server wrote before it went has to arrive.
 const LAST_WORDS: Duration = Duration::from_secs(1);
 const MAX_STDERR_LINE: u64 = 8192;
 
@@ -118,11 +120,25 @@ impl Connection {
 async fn start(command: Command) -> Result<Client> {
     let (process, stderr) = TokioChildProcess::builder(command).stderr(Stdio::piped()).spawn()?;
     let relay = tokio::spawn(relay(stderr.context("it has no stderr")?));
+    let pid = process.id().and_then(|id| Pid::from_raw(id as i32)).context("it has no id")?;
     let client = greet(process).await;
-    if client.is_err() {
-        tokio::time::timeout(LAST_WORDS, relay).await.ok();
+    match &client {
+        Ok(client) => close_after_exit(pid, client),
+        Err(_) => drop(tokio::time::timeout(LAST_WORDS, relay).await),
     }
     client
+}
+
+/// A dead server's stdout stays open if a child of its own holds it.
+fn close_after_exit(server: Pid, client: &Client) {
+    let connection = client.cancellation_token();
+    std::thread::spawn(move || {
+        // The transport collects the exit status, so leave it there.
+        let exit = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+        retry_on_intr(|| waitid(WaitId::Pid(server), exit)).ok();
+        std::thread::sleep(LAST_WORDS);
+        connection.cancel();
+    });
 }
 
 /// Passes on what a server prints, with no power over the terminal.
