@@ -115,6 +115,26 @@ def test_a_pin_without_its_file_is_not_moved_unasked(folder: Folder, download: P
     assert "--yes" in refusal(folder, download)
 
 
+def test_a_replacement_that_its_manifest_would_stop_is_refused(
+    folder: Folder, download: Path
+) -> None:
+    folder.write("counter.toml", "[tools.old]\nhidden = true\n")
+    download.write_bytes(described("An address.", "old"))
+    succeeded(add(folder, download))
+    download.write_bytes(described("An address.", "new"))
+    assert "[tools.old]" in refusal(folder, download, "--yes")
+
+
+def test_a_replacement_shows_a_resource_s_new_description(folder: Folder, download: Path) -> None:
+    original = component("conformance").read_bytes()
+    download.write_bytes(original)
+    succeeded(add(folder, download))
+    download.write_bytes(original.replace(b"A fixed text.", "A fixed t\u200b.".encode()))
+    shown = refusal(folder, download)
+    assert "~ resource test://static-text" in shown
+    assert "U+200B" in shown
+
+
 def test_a_broken_component_can_be_replaced(folder: Folder, download: Path) -> None:
     folder.write("counter.wasm", ONE[:20])
     assert "does not load" in refusal(folder, download)

@@ -89,6 +89,8 @@ pub struct Pin {
     pub sha256: Option<String>,
     pub source: Option<String>,
     pub prefix: Option<String>,
+    /// Those that `[tools]` names, which the bytes must have.
+    pub functions: Vec<String>,
 }
 
 impl Pin {
@@ -101,11 +103,13 @@ impl Pin {
             sha256: Option<String>,
             source: Option<Text>,
             prefix: Option<Text>,
+            tools: BTreeMap<String, de::IgnoredAny>,
         }
 
-        let Keys { sha256, source, prefix } = config::load(manifest).value?;
+        let Keys { sha256, source, prefix, tools } = config::load(manifest).value?;
         let owned = |text: Text| text.as_str().to_owned();
-        Ok(Self { sha256, source: source.map(owned), prefix: prefix.map(owned) })
+        let functions = tools.into_keys().collect();
+        Ok(Self { sha256, source: source.map(owned), prefix: prefix.map(owned), functions })
     }
 }
 

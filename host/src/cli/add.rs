@@ -10,6 +10,7 @@ use belljar_telemetry::terminal::inert;
 use serde::Serialize;
 
 use super::progress::while_working;
+use crate::catalog::Pin;
 use crate::install::terminal::{confirm, report};
 use crate::install::{Change, Component, Folder, Hidden, PublicKey, Signer, Source, Stem, Surface};
 
@@ -59,11 +60,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
 async fn add(args: &Args, source: &Source, stem: Stem) -> Result<Added> {
     let folder = Folder::at(args.dir.clone());
-    let pin = folder.pin(&stem)?;
-    let (pinned, prefix) = pin.map(|pin| (pin.sha256, pin.prefix)).unwrap_or_default();
+    let pin = folder.pin(&stem)?.unwrap_or_default();
 
     let (component, source) = fetch(args, source).await?;
-    let found = while_working("Compiling", component.validate(&stem, prefix.as_deref())).await?;
+    let found = while_working("Compiling", component.validate(&stem, &pin)).await?;
     let surface = Surface::of(&found);
     let invisible = surface.hidden();
     for hidden in &invisible {
@@ -74,7 +74,7 @@ async fn add(args: &Args, source: &Source, stem: Stem) -> Result<Added> {
     let same_bytes = installed.as_ref().map(|old| old.digest == component.digest);
     let unreadable = installed.is_none() && folder.component_path(&stem).is_some();
     // A pin without its file still stands for a component that the grants were meant for.
-    let moves_pin = pinned.is_some_and(|pin| !component.matches(&pin));
+    let moves_pin = pin.sha256.as_ref().is_some_and(|pinned| !component.matches(pinned));
     let status = match same_bytes {
         _ if moves_pin || unreadable => Status::Replaced,
         Some(false) => Status::Replaced,
@@ -83,7 +83,7 @@ async fn add(args: &Args, source: &Source, stem: Stem) -> Result<Added> {
     };
     let mut changes = Vec::new();
     if let Status::Replaced = status {
-        changes = surface_of(installed, &stem, prefix.as_deref()).await?.changes_to(&surface);
+        changes = surface_of(installed, &stem, &pin).await?.changes_to(&surface);
         agree_to_replace(&stem, &changes, args.yes)?;
     }
 
@@ -118,9 +118,9 @@ async fn fetch(args: &Args, source: &Source) -> Result<(Component, Source)> {
 }
 
 /// Empty for a component that is missing or broken, so that all of the new one is shown.
-async fn surface_of(old: Option<Component>, stem: &Stem, prefix: Option<&str>) -> Result<Surface> {
+async fn surface_of(old: Option<Component>, stem: &Stem, pin: &Pin) -> Result<Surface> {
     if let Some(old) = old
-        && let Ok(found) = while_working("Comparing", old.validate(stem, prefix)).await
+        && let Ok(found) = while_working("Comparing", old.validate(stem, pin)).await
     {
         return Ok(Surface::of(&found));
     }

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 
 use super::progress::while_working;
-use crate::catalog;
+use crate::catalog::{self, Pin};
 use crate::install::Review;
 use crate::install::terminal::report;
 
@@ -31,7 +31,8 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<ExitCode> {
     let file = args.file.display().to_string();
     let stem = args.file.file_stem().unwrap_or_default().to_string_lossy();
-    let found = while_working("Compiling", catalog::inspect(&args.file, &stem, None)).await;
+    let found =
+        while_working("Compiling", catalog::inspect(&args.file, &stem, &Pin::default())).await;
     let found = found.with_context(|| format!("cannot inspect {file}"))?;
     let review = Review::new(file, found);
     if args.manifest {

@@ -46,24 +46,23 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 }
 
 async fn sync(folder: &Folder, stem: &Stem) -> Result<Status> {
-    let Some(Pin { source: Some(source), sha256, prefix }) = folder.pin(stem)? else {
-        return Ok(Status::Skipped);
-    };
-    let pin = sha256.context("its manifest has no sha256; pin one with `belljar add SOURCE`")?;
-    if folder.component(stem).is_some_and(|installed| installed.matches(&pin)) {
+    let keys = folder.pin(stem)?.unwrap_or_default();
+    let Pin { source: Some(source), sha256, .. } = &keys else { return Ok(Status::Skipped) };
+    let pin =
+        sha256.as_ref().context("its manifest has no sha256; pin one with `belljar add SOURCE`")?;
+    if folder.component(stem).is_some_and(|installed| installed.matches(pin)) {
         return Ok(Status::Current);
     }
     // Never shown: it has been expanded, and may hold a secret.
-    let source = Source::parse(&source, folder.path())?;
+    let source = Source::parse(source, folder.path())?;
     let (component, _) = source.fetch(None).await.context("cannot fetch its source")?;
     ensure!(
-        component.matches(&pin),
+        component.matches(pin),
         "its source has sha256 {}, but the manifest pins {pin}; review and accept the new bytes \
          with `belljar add`",
         component.digest
     );
-    while_working(&format!("Compiling {stem}"), component.validate(stem, prefix.as_deref()))
-        .await?;
+    while_working(&format!("Compiling {stem}"), component.validate(stem, &keys)).await?;
     folder.restore(stem, &component)?;
     Ok(Status::Fetched)
 }

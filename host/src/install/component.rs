@@ -4,7 +4,7 @@ use anyhow::{Context, Result, anyhow, ensure};
 use aws_lc_rs::digest::{SHA256, digest};
 
 use super::stem::Stem;
-use crate::catalog::{self, Inspection};
+use crate::catalog::{self, Inspection, Pin};
 
 pub fn sha256(bytes: &[u8]) -> String {
     hex::encode(digest(&SHA256, bytes))
@@ -27,11 +27,11 @@ impl Component {
     }
 
     /// Loads the component as the host would, away from the tools folder.
-    pub async fn validate(&self, stem: &Stem, prefix: Option<&str>) -> Result<Inspection> {
+    pub async fn validate(&self, stem: &Stem, pin: &Pin) -> Result<Inspection> {
         let staging = tempfile::tempdir().context("cannot make a temporary folder")?;
         let file = staging.path().join(stem.component_file());
         std::fs::write(&file, &self.bytes).context("cannot write to the temporary folder")?;
-        let found = catalog::inspect(&file, stem.as_str(), prefix).await.map_err(|error| {
+        let found = catalog::inspect(&file, stem.as_str(), pin).await.map_err(|error| {
             let temporary = format!("{}/", staging.path().display());
             anyhow!(format!("{error:#}").replace(&temporary, ""))
         })?;

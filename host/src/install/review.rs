@@ -7,6 +7,7 @@ use bytesize::ByteSize;
 use console::style;
 use rmcp::model::{Prompt, Tool};
 use serde::Serialize;
+use serde_json::Value;
 
 use super::outline::outline;
 use super::surface::{Hidden, Surface};
@@ -20,7 +21,7 @@ pub struct Review {
     sha256: String,
     tools: Vec<Tool>,
     prompts: Vec<Prompt>,
-    resources: Vec<String>,
+    resources: Vec<Value>,
     skipped: Vec<Skipped>,
     imports: Vec<String>,
     wants: Vec<&'static Want>,
@@ -46,7 +47,7 @@ impl Review {
             sha256: component.digest,
             tools: component.tools,
             prompts: component.prompts,
-            resources: component.resources,
+            resources: component.resources.into_iter().map(|(_, listing)| listing).collect(),
             skipped: skipped.map(|it| Skipped { name: it.name, reason: it.reason }).collect(),
             imports: component.imports,
             wants,
@@ -62,7 +63,7 @@ impl fmt::Display for Review {
         section(f, "Tools", self.tools.iter().map(tool))?;
         let prompts = self.prompts.iter().map(|it| described(&it.name, it.description.as_deref()));
         section(f, "Prompts", prompts)?;
-        section(f, "Resources", self.resources.iter().map(|uri| inert(uri).into()))?;
+        section(f, "Resources", self.resources.iter().map(resource))?;
         let skipped = self.skipped.iter().map(|it| described(&it.name, Some(&it.reason)));
         section(f, "Skipped", skipped)?;
         section(f, "Imports", self.imports.iter().map(|name| inert(name).into()))?;
@@ -83,6 +84,11 @@ fn tool(tool: &Tool) -> String {
     described(&tool.name, tool.description.as_deref())
         + &outline("input", &tool.input_schema, 1)
         + &output.unwrap_or_default()
+}
+
+fn resource(listing: &Value) -> String {
+    let address = listing["uri"].as_str().or(listing["uriTemplate"].as_str());
+    described(address.unwrap_or_default(), listing["description"].as_str())
 }
 
 /// The margin keeps a description from passing for a part of the report.

@@ -23,8 +23,8 @@ impl Surface {
         for name in &component.imports {
             surface.insert(format!("import {name}"), json!({}));
         }
-        for uri in &component.resources {
-            surface.insert(format!("resource {uri}"), json!({}));
+        for (uri, listing) in &component.resources {
+            surface.insert(format!("resource {uri}"), json!({"listing": listing}));
         }
         for tool in &component.tools {
             surface.insert(format!("tool {}", tool.name), json!(tool));
