@@ -47,7 +47,8 @@ def test_the_committed_folder_finds_the_shops_runbooks_from_anywhere(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("encoding", "newline"), [("utf-8", "\n"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")]
+    ("encoding", "newline"),
+    [("utf-8", "\n"), ("utf-8", "\r"), ("utf-8-sig", "\r\n"), ("utf-16", "\r\n")],
 )
 def test_how_a_page_was_saved_does_not_matter(search, runbooks, encoding, newline):
     (runbooks / "équipe/on call").mkdir(parents=True)

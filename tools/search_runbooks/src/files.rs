@@ -142,5 +142,5 @@ pub fn read(path: &Path) -> io::Result<String> {
     if bytes.len() > limit {
         return Err(io::Error::other(format!("larger than {MAX_FILE_MIB} MiB; split it")));
     }
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n"))
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n"))
 }
