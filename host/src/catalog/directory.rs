@@ -34,6 +34,11 @@ pub(super) fn clash(
     format!("`{key}` is withheld, since both {loser} and {rival} offer it; {remedy}")
 }
 
+/// Whether the component is in the folder, but out of service.
+fn is_resting(stem: &str, entries: &BTreeMap<String, Entry>, serving: &[&Offer]) -> bool {
+    entries.contains_key(stem) && !serving.iter().any(|offer| offer.component.stem == stem)
+}
+
 impl Owners {
     pub fn is_held_by(&self, key: &str, stem: &str) -> bool {
         self.0.get(key).is_some_and(|owner| owner == stem)
@@ -55,8 +60,7 @@ impl Owners {
         for (key, rivals) in wanted {
             let stems = || rivals.iter().map(|item| &item.component.stem);
             let owner = self.0.get(key).filter(|owner| {
-                let resting = || !serving.iter().any(|offer| offer.component.stem == **owner);
-                stems().any(|stem| stem == *owner) || entries.contains_key(*owner) && resting()
+                stems().any(|stem| stem == *owner) || is_resting(owner, entries, serving)
             });
             let winner =
                 owner.or(stems().next().filter(|first| stems().all(|stem| stem == *first)));
@@ -77,10 +81,8 @@ impl Owners {
         entries: &BTreeMap<String, Entry>,
         serving: &[&Offer],
     ) {
-        let resting = |stem: &String| {
-            entries.contains_key(stem) && !serving.iter().any(|it| it.component.stem == *stem)
-        };
-        self.0.retain(|key, stem| !directory.contains_key(key) && resting(stem));
+        self.0
+            .retain(|key, stem| !directory.contains_key(key) && is_resting(stem, entries, serving));
         self.0
             .extend(directory.iter().map(|(key, item)| (key.clone(), item.component.stem.clone())));
     }

@@ -7,11 +7,11 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
 use anyhow::{Result, ensure};
-use aws_lc_rs::digest::{SHA256, digest};
 use parking_lot::Mutex;
 use rustix::fs::{Mode, OFlags};
 use tokio::sync::{Semaphore, oneshot};
 
+use super::sha256;
 use crate::config::Size;
 use crate::guest::{Docs, Guest};
 use crate::sandbox::{MAX_COMPONENT_BYTES, Sandbox, workers};
@@ -91,6 +91,6 @@ fn read(path: &Path) -> Result<(Vec<u8>, String)> {
     );
     let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
     file.take(MAX_COMPONENT_BYTES).read_to_end(&mut bytes)?;
-    let digest = hex::encode(digest(&SHA256, &bytes));
+    let digest = sha256(&bytes);
     Ok((bytes, digest))
 }

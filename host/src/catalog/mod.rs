@@ -21,6 +21,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
+use aws_lc_rs::digest::{SHA256, digest};
 use belljar_telemetry::Telemetry;
 use tokio::sync::watch;
 use tokio::time::Instant;
@@ -39,6 +40,11 @@ use crate::settings::SettingsFile;
 
 /// Many clients list only once, and most give up after 30 s.
 const FIRST_LIST_WAIT: Duration = Duration::from_secs(25);
+
+/// In hex, as a manifest pins it.
+pub fn sha256(bytes: &[u8]) -> String {
+    hex::encode(digest(&SHA256, bytes))
+}
 
 /// What to load.
 #[derive(Clone, PartialEq)]

@@ -1,7 +1,8 @@
 //! The names that clients see.
 
-use aws_lc_rs::digest::{SHA256, digest};
 use heck::ToSnakeCase;
+
+use super::sha256;
 
 const MAX_NAME: usize = 64;
 const HASH_DIGITS: usize = 8;
@@ -26,7 +27,7 @@ pub fn name(prefix: &str, function: &str) -> String {
         name.insert(0, '_');
     }
     if name.len() > MAX_NAME {
-        let hash = hex::encode(digest(&SHA256, name.as_bytes()));
+        let hash = sha256(name.as_bytes());
         name = format!("{}_{}", &name[..KEPT], &hash[..HASH_DIGITS]);
     }
     name

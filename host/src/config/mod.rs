@@ -8,6 +8,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
+use url::{Host, Url};
 
 use expand::Reading;
 pub use expand::Sources;
@@ -42,6 +43,16 @@ pub fn read_text(path: &Path) -> Result<String> {
         String::from_utf8(std::fs::read(path)?).map_err(|_| anyhow!("save it as UTF-8"))
     };
     read().with_context(|| format!("cannot read {}", path.display()))
+}
+
+/// Whether `url` is surely this machine, where plain HTTP is as safe as HTTPS.
+pub fn is_loopback(url: &Url) -> bool {
+    match url.host() {
+        Some(Host::Domain(name)) => name == "localhost",
+        Some(Host::Ipv4(address)) => address.is_loopback(),
+        Some(Host::Ipv6(address)) => address.is_loopback(),
+        None => false,
+    }
 }
 
 /// The error gives the line's number, never its text, which may hold a secret.

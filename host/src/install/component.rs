@@ -1,14 +1,9 @@
 //! A component's bytes, held in memory so that what is checked is what is installed.
 
 use anyhow::{Context, Result, anyhow, ensure};
-use aws_lc_rs::digest::{SHA256, digest};
 
 use super::stem::Stem;
-use crate::catalog::{self, Inspection, Pin};
-
-pub fn sha256(bytes: &[u8]) -> String {
-    hex::encode(digest(&SHA256, bytes))
-}
+use crate::catalog::{self, Inspection, Pin, sha256};
 
 pub struct Component {
     pub bytes: Vec<u8>,

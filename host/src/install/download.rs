@@ -10,7 +10,9 @@ use bytesize::ByteSize;
 use futures::{Stream, StreamExt};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use reqwest::redirect::Policy;
-use url::{Host, Url};
+use url::Url;
+
+use crate::config::is_loopback;
 
 pub const USER_AGENT: &str = concat!("belljar/", env!("CARGO_PKG_VERSION"));
 /// How long a server may stay silent.
@@ -19,15 +21,6 @@ pub const PATIENCE: Duration = Duration::from_secs(30);
 pub const SMALL: u64 = 1 << 20;
 pub const UNREACHABLE: &str = "the request failed; check the address, the network and HTTPS_PROXY";
 const MAX_REDIRECTS: usize = 10;
-
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
-}
 
 pub fn check_size(size: u64, limit: u64) -> Result<()> {
     ensure!(

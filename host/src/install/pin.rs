@@ -3,7 +3,7 @@
 use anyhow::Result;
 use toml_edit::{DocumentMut, Item, Value};
 
-use super::component::sha256;
+use crate::catalog::sha256;
 
 /// `manifest` with this pin. Whatever an operator wrote stays, comments included. With no
 /// `source`, so does the one that it names.

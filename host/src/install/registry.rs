@@ -11,6 +11,7 @@ use url::Url;
 
 use super::cosign::PublicKey;
 use super::download::{self, PATIENCE};
+use crate::config::is_loopback;
 use crate::sandbox::MAX_COMPONENT_BYTES;
 
 /// The CNCF layout's layer type, and the one that came before it.
@@ -116,8 +117,7 @@ struct Repository {
 impl Repository {
     fn of(reference: &Reference) -> Result<Self> {
         let registry = reference.resolve_registry();
-        let local =
-            Url::parse(&format!("http://{registry}")).is_ok_and(|it| download::is_loopback(&it));
+        let local = Url::parse(&format!("http://{registry}")).is_ok_and(|it| is_loopback(&it));
         let client = Client::try_from(ClientConfig {
             protocol: if local { ClientProtocol::Http } else { ClientProtocol::Https },
             user_agent: download::USER_AGENT,

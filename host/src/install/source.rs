@@ -14,6 +14,7 @@ use super::cosign::PublicKey;
 use super::download;
 use super::registry::Artifact;
 use super::stem::Stem;
+use crate::config::is_loopback;
 use crate::sandbox::MAX_COMPONENT_BYTES;
 
 const BUNDLE_SUFFIX: &str = ".sigstore.json";
@@ -52,7 +53,7 @@ impl Source {
         );
         match url.scheme() {
             "https" => Ok(Self::Web(url)),
-            "http" if download::is_loopback(&url) => Ok(Self::Web(url)),
+            "http" if is_loopback(&url) => Ok(Self::Web(url)),
             other => bail!("cannot fetch over {other}://; give a path, https:// or oci://"),
         }
     }

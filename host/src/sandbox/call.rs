@@ -12,7 +12,7 @@ const MAX_DENIALS: usize = 16;
 const DENIAL_CHARS: usize = 300;
 
 /// Something that the sandbox refused.
-#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Denial {
     pub capability: Capability,
     /// Such as `GET http://127.0.0.1:8080/admin`.

@@ -7,9 +7,9 @@ use std::time::Duration;
 use http::uri::Authority;
 use schemars::JsonSchema;
 use serde::Deserialize;
-use url::{Host, Url};
+use url::Url;
 
-use crate::config::{Rate, Secret, Size, Text, Timeout};
+use crate::config::{Rate, Secret, Size, Text, Timeout, is_loopback};
 
 /// Shorter tokens can be guessed.
 const MIN_TOKEN_LENGTH: usize = 16;
@@ -216,11 +216,5 @@ impl OauthSettings {
 
 /// Whether nobody on the network can alter what `url` returns.
 fn is_trustworthy(url: &Url) -> bool {
-    match (url.scheme(), url.host()) {
-        ("https", Some(_)) => true,
-        ("http", Some(Host::Domain(name))) => name == "localhost",
-        ("http", Some(Host::Ipv4(address))) => address.is_loopback(),
-        ("http", Some(Host::Ipv6(address))) => address.is_loopback(),
-        _ => false,
-    }
+    url.scheme() == "https" || url.scheme() == "http" && is_loopback(url)
 }
