@@ -10,7 +10,7 @@ use tokio_util::sync::CancellationToken;
 use wasmtime::Store;
 use wasmtime::component::{Instance, InstancePre};
 
-use super::schema::SchemaBudget;
+use belljar_schema::SchemaBudget;
 use super::{Callable, Guest, Pattern, Skipped, content, prompt, resource};
 use crate::sandbox::bindings::{completion, prompts, resources, tools};
 use crate::sandbox::{

@@ -6,7 +6,6 @@ mod describe;
 mod plain;
 mod prompt;
 mod resource;
-mod schema;
 mod tool;
 mod weight;
 
@@ -20,7 +19,7 @@ use self::describe::Exports;
 pub use self::plain::{Docs, Skipped};
 pub use self::prompt::{Complete, GetPrompt, Target};
 pub use self::resource::{Pattern, ReadResource};
-pub use self::schema::incompatibility;
+pub use belljar_schema::incompatibility;
 pub use self::tool::Callable;
 pub use self::weight::{count_values, parsed_weight};
 use crate::sandbox::Program;

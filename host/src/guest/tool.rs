@@ -9,7 +9,7 @@ use wasmtime::component::{Instance, Val};
 use wasmtime::error::Context;
 
 use super::plain::{Function, Returned};
-use super::schema::{Schema, SchemaBudget};
+use belljar_schema::{Schema, SchemaBudget};
 use super::{Guest, Refusal, content, weight};
 use crate::sandbox::bindings::tools;
 use crate::sandbox::{State, Work};

@@ -6,7 +6,7 @@ use serde_json::{Map, Number, Value};
 use wasmtime::component::Val;
 
 use super::shape::{Case, Field, Shape};
-use crate::guest::schema::{Mismatch, listed, whole};
+use belljar_schema::{Mismatch, listed, whole};
 
 /// The values of an object's fields, in the order of `fields`.
 pub fn fields(fields: &[Field], object: Map<String, Value>) -> Result<Vec<Val>, Mismatch> {

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::WRAPPER_KEY;
 use super::shape::{Case, Field, Integer, Shape};
-use crate::guest::schema::MAX_EXACT_INTEGER;
+use belljar_schema::MAX_EXACT_INTEGER;
 
 /// The schema of an object with these fields.
 pub fn of_fields(fields: &[Field]) -> Map<String, Value> {

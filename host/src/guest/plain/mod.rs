@@ -15,7 +15,7 @@ pub use self::docs::Docs;
 use self::docs::Glossary;
 use self::exports::Export;
 use self::shape::{Field, Shape, Shaper};
-use crate::guest::schema::{MAX_NAME_LENGTH, MAX_SCHEMA_BYTES};
+use belljar_schema::{MAX_NAME_LENGTH, MAX_SCHEMA_BYTES};
 
 /// Many functions can share one large type, so a component's schemas are bounded together too.
 const MAX_COMPONENT_SCHEMA_BYTES: usize = 64 * MAX_SCHEMA_BYTES;

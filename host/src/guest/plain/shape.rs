@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use wasmtime::component::{Type, Val};
 
 use super::docs::{Comments, Glossary};
-use crate::guest::schema::MAX_SCHEMA_BYTES;
+use belljar_schema::MAX_SCHEMA_BYTES;
 
 /// About what one type adds to a schema, without its names.
 const BYTES_PER_TYPE: usize = 64;

@@ -15,19 +15,19 @@ mod tests;
 use jsonschema::{PatternOptions, Validator};
 use serde_json::{Map, Value};
 
-pub(super) use self::budget::SchemaBudget;
+pub use self::budget::SchemaBudget;
 pub use self::compatibility::incompatibility;
 use self::cost::Cost;
 use self::matching::Matching;
-pub(super) use self::mismatch::{Mismatch, listed};
+pub use self::mismatch::{Mismatch, listed};
 use self::mismatch::{clipped, shown};
 
 /// The largest schema, whether given or derived.
-pub(super) const MAX_SCHEMA_BYTES: usize = 256 << 10;
+pub const MAX_SCHEMA_BYTES: usize = 256 << 10;
 /// The longest argument name that model providers take.
-pub(super) const MAX_NAME_LENGTH: usize = 64;
+pub const MAX_NAME_LENGTH: usize = 64;
 /// Up to here, a float stands for exactly one integer.
-pub(super) const MAX_EXACT_INTEGER: i64 = (1 << 53) - 1;
+pub const MAX_EXACT_INTEGER: i64 = (1 << 53) - 1;
 
 /// Levels of JSON. Common parsers stop at 128, and a tool list adds some of its own.
 const MAX_DEPTH: usize = 64;
@@ -94,7 +94,7 @@ impl Schema {
 }
 
 /// The integer that a number such as `3.0` is, unless parsing may have rounded it.
-pub(super) fn whole(number: f64) -> Option<i64> {
+pub fn whole(number: f64) -> Option<i64> {
     (number.fract() == 0.0 && number.abs() <= MAX_EXACT_INTEGER as f64).then_some(number as i64)
 }
 

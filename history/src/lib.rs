@@ -1,0 +1,1 @@
+//! Past calls, spans and logs, in a store that several hosts share.

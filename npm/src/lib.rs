@@ -1,0 +1,1 @@
+//! Published npm MCP servers as components.

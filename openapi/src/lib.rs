@@ -1,0 +1,1 @@
+//! OpenAPI descriptions as tools: their schemas, requests and results.
