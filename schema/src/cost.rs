@@ -1,21 +1,19 @@
 //! Bounds the work that a schema can cause. Validation runs in the host, outside a tool's limits.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::ptr;
 
 use percent_encoding::percent_decode_str;
 use serde_json::{Map, Value};
 
 use super::budget::SchemaBudget;
-use super::matching::Matching;
+use super::matching::Patterns;
 use super::mismatch::clipped;
-use super::pattern::Price;
-use super::subschemas::{self, Target, Text};
+use super::subschemas::{self, Target};
 
 /// Subschemas, and their nesting, once each `$ref` is replaced by what it names.
 const MAX_EXPANDED_SUBSCHEMAS: usize = 20_000;
 const MAX_EXPANDED_DEPTH: usize = 96;
-const MAX_PATTERNS: usize = 64;
 
 /// How many entries of an `enum` or a `required` take one step.
 const ENTRIES_PER_STEP: usize = 8;
@@ -66,14 +64,12 @@ impl Cost {
 }
 
 /// Also refuses references that are remote, broken or endless.
-pub fn estimate(root: &Value, budget: &mut SchemaBudget) -> Result<(Cost, Matching), String> {
+pub fn estimate(root: &Value, budget: &mut SchemaBudget) -> Result<(Cost, Patterns), String> {
     let mut walk = Walk {
         root,
         anchors: HashMap::new(),
         budget,
-        prices: HashMap::new(),
-        uses: Vec::new(),
-        recurring: HashSet::new(),
+        patterns: Patterns::default(),
         open: Vec::new(),
         visits: 0,
     };
@@ -89,36 +85,21 @@ pub fn estimate(root: &Value, budget: &mut SchemaBudget) -> Result<(Cost, Matchi
     for schema in everything.into_iter().filter_map(Value::as_object) {
         walk.referent(schema)?;
     }
-    let cost = walk.cost(root, 0, None)?;
-    let mut matching = Matching::default();
-    for (property, pattern) in walk.uses {
-        let property = property.filter(|name| !walk.recurring.contains(name));
-        matching.add(property, &walk.prices[pattern]);
-    }
-    Ok((cost, matching))
+    Ok((walk.cost(root, 0)?, walk.patterns))
 }
 
 struct Walk<'a> {
     root: &'a Value,
     anchors: HashMap<&'a str, &'a Value>,
     budget: &'a mut SchemaBudget,
-    prices: HashMap<&'a str, Vec<Price>>,
-    /// Each use of a pattern, with the one property whose strings it meets, if that is known.
-    uses: Vec<(Option<&'a str>, &'a str)>,
-    /// Properties whose schema comes back under another name.
-    recurring: HashSet<&'a str>,
-    /// The schemas being walked, each with how deep in the value it applies, and its property.
-    open: Vec<(&'a Value, usize, Option<&'a str>)>,
+    patterns: Patterns,
+    /// The schemas being walked, each with how deep in the value it applies.
+    open: Vec<(&'a Value, usize)>,
     visits: usize,
 }
 
 impl<'a> Walk<'a> {
-    fn cost(
-        &mut self,
-        value: &'a Value,
-        level: usize,
-        property: Option<&'a str>,
-    ) -> Result<Cost, String> {
+    fn cost(&mut self, value: &'a Value, level: usize) -> Result<Cost, String> {
         self.budget.spend_subschema()?;
         self.visits += 1;
         if self.visits > MAX_EXPANDED_SUBSCHEMAS || self.open.len() > MAX_EXPANDED_DEPTH {
@@ -129,56 +110,27 @@ impl<'a> Walk<'a> {
         }
         let Some(schema) = value.as_object() else { return Ok(Cost::default()) };
         match self.open.iter().find(|(open, ..)| ptr::eq(*open, value)) {
-            Some(&(_, opened_at, _)) if opened_at == level => {
+            Some(&(_, opened_at)) if opened_at == level => {
                 return Err("a `$ref` leads back to itself without end".into());
             }
             // A recursive type, whose steps are already being counted.
-            Some(&(_, _, first)) => {
-                self.recurring.extend(first.filter(|_| first != property));
-                return Ok(Cost { recursions: 1, ..Cost::default() });
-            }
-            None => self.open.push((value, level, property)),
+            Some(_) => return Ok(Cost { recursions: 1, ..Cost::default() }),
+            None => self.open.push((value, level)),
         }
-        self.price_patterns(schema, property)?;
-        let referent =
-            self.referent(schema)?.map(|referent| (Target::Same, Text::Inherited, referent));
+        self.patterns.add(schema, self.budget)?;
+        let referent = self.referent(schema)?.map(|referent| (Target::Same, referent));
         let (mut total, mut dearest_part) = (own_cost(schema, self.open.len()), Cost::default());
-        for (target, text, child) in subschemas::children(schema).into_iter().chain(referent) {
+        for (target, child) in subschemas::children(schema).into_iter().chain(referent) {
             let (sum, by, level): (_, fn(usize, usize) -> usize, _) = match target {
                 Target::Same => (&mut total, usize::saturating_add, level),
                 Target::AnyPart => (&mut total, usize::saturating_add, level + 1),
                 Target::OnePart => (&mut dearest_part, usize::max, level + 1),
                 Target::Nothing => continue,
             };
-            let property = match text {
-                Text::Inherited => property,
-                Text::Of(name) => Some(name),
-                Text::Any => None,
-            };
-            *sum = sum.combine(self.cost(child, level, property)?, by);
+            *sum = sum.combine(self.cost(child, level)?, by);
         }
         self.open.pop();
         Ok(total.combine(dearest_part, usize::saturating_add))
-    }
-
-    fn price_patterns(
-        &mut self,
-        schema: &'a Map<String, Value>,
-        property: Option<&'a str>,
-    ) -> Result<(), String> {
-        let for_keys = schema.get("patternProperties").and_then(Value::as_object);
-        let for_keys = for_keys.into_iter().flat_map(Map::keys).map(|it| (None, it.as_str()));
-        let for_text = schema.get("pattern").and_then(Value::as_str).map(|it| (property, it));
-        for (property, pattern) in for_keys.chain(for_text) {
-            if !self.prices.contains_key(pattern) {
-                if self.prices.len() == MAX_PATTERNS {
-                    return Err(format!("it has more than the limit of {MAX_PATTERNS} patterns"));
-                }
-                self.prices.insert(pattern, Price::of(pattern, self.budget)?);
-            }
-            self.uses.push((property, pattern));
-        }
-        Ok(())
     }
 
     /// What this schema's `$ref` names, if it has one.

@@ -6,7 +6,7 @@ use jsonschema::paths::LocationSegment;
 use serde_json::{Map, Value};
 
 use super::mismatch::{Mismatch, clipped, listed, shown};
-use super::subschemas::types;
+use super::subschemas::{pointer, types};
 
 type Object = Map<String, Value>;
 
@@ -42,10 +42,7 @@ fn closest_choice<'a>(
 
 /// The subschema that holds the keyword which failed.
 fn holder<'a>(root: &'a Object, error: &ValidationError<'_>) -> Option<&'a Object> {
-    let (pointer, _keyword) = error.schema_path().as_str().rsplit_once('/')?;
-    let Some(pointer) = pointer.strip_prefix('/') else { return Some(root) };
-    let (first, rest) = pointer.split_at(pointer.find('/').unwrap_or(pointer.len()));
-    root.get(first)?.pointer(rest)?.as_object()
+    pointer(root, error.schema_path().as_str().rsplit_once('/')?.0)
 }
 
 fn in_our_words(schema: &Object, error: &ValidationError<'_>) -> Option<Mismatch> {
@@ -74,7 +71,7 @@ fn in_our_words(schema: &Object, error: &ValidationError<'_>) -> Option<Mismatch
         | Kind::MaxLength { .. }
         | Kind::MinItems { .. }
         | Kind::MaxItems { .. }
-        | Kind::Pattern { .. } => Some(Mismatch::wrong(&expected(schema)?, error.instance())),
+        | Kind::Custom { .. } => Some(Mismatch::wrong(&expected(schema)?, error.instance())),
         _ => None,
     }
 }

@@ -1,8 +1,10 @@
 //! The JSON Schemas that tools give for themselves: accepting them, and checking values.
 
+mod adapt;
 mod budget;
 mod compatibility;
 mod cost;
+mod difference;
 mod explain;
 mod matching;
 mod mend;
@@ -15,10 +17,13 @@ mod tests;
 use jsonschema::{PatternOptions, Validator};
 use serde_json::{Map, Value};
 
+pub use self::adapt::adapt_arguments;
 pub use self::budget::SchemaBudget;
 pub use self::compatibility::incompatibility;
 use self::cost::Cost;
-use self::matching::Matching;
+pub use self::difference::{Difference, Leaves, differences, leaves};
+use self::matching::Patterns;
+pub use self::mend::for_clients as mend_for_clients;
 pub use self::mismatch::{Mismatch, listed};
 use self::mismatch::{clipped, shown};
 
@@ -33,15 +38,13 @@ pub const MAX_EXACT_INTEGER: i64 = (1 << 53) - 1;
 const MAX_DEPTH: usize = 64;
 /// How much text weighs as much as one value.
 const BYTES_PER_STEP: usize = 64;
-/// Nanoseconds for all the patterns of one check, which cannot be interrupted.
-const MAX_MATCHING_TIME: usize = 50_000_000;
 
 /// A schema that clients will take, with its validator.
 pub struct Schema {
     json: Map<String, Value>,
     validator: Validator,
     cost: Cost,
-    matching: Matching,
+    patterns: Patterns,
 }
 
 impl Schema {
@@ -59,13 +62,18 @@ impl Schema {
         }
         let json = mend::for_clients(given)?;
         let root = Value::Object(json.clone());
-        let (cost, matching) = cost::estimate(&root, budget)?;
-        Ok(Self { json, validator: compile(&root)?, cost, matching })
+        let (cost, patterns) = cost::estimate(&root, budget)?;
+        Ok(Self { json, validator: compile(&root, patterns.clone())?, cost, patterns })
     }
 
     /// The schema to publish.
     pub fn json(&self) -> &Map<String, Value> {
         &self.json
+    }
+
+    /// Whether even a small value can take a second to check.
+    pub fn has_patterns(&self) -> bool {
+        !self.patterns.is_empty()
     }
 
     /// Turns each `3.0` into `3`, then says which field is wrong, if any, and what was expected.
@@ -76,19 +84,23 @@ impl Schema {
                 "the value is too large or deep to check against a schema this complex".into()
             );
         }
-        if !self.matching.fits(value, MAX_MATCHING_TIME) {
-            return Err("the value has too much text to check against the schema's patterns".into());
-        }
-        if self.validator.is_valid(value) {
-            return Ok(());
+        let value = &*value;
+        match self.patterns.in_time(value, 1, || self.validator.is_valid(value)) {
+            Some(true) => return Ok(()),
+            Some(false) => {}
+            None => {
+                return Err(
+                    "the value has too much text to check against the schema's patterns".into()
+                );
+            }
         }
         let depth = depth(value);
-        if !self.cost.can_explain(weight, depth)
-            || !self.matching.fits(value, MAX_MATCHING_TIME / self.cost.routes(depth))
-        {
+        let explain = || {
+            self.patterns.in_time(value, self.cost.routes(depth), || self.validator.validate(value))
+        };
+        let Some(checked) = self.cost.can_explain(weight, depth).then(explain).flatten() else {
             return Err("the value does not fit the schema, and is too large to say where".into());
-        }
-        let checked = self.validator.validate(value);
+        };
         checked.map_err(|error| explain::mismatch(&self.json, &error).to_string())
     }
 }
@@ -98,14 +110,15 @@ pub fn whole(number: f64) -> Option<i64> {
     (number.fract() == 0.0 && number.abs() <= MAX_EXACT_INTEGER as f64).then_some(number as i64)
 }
 
-fn compile(root: &Value) -> Result<Validator, String> {
-    let patterns = PatternOptions::fancy_regex()
+fn compile(root: &Value, patterns: Patterns) -> Result<Validator, String> {
+    let for_keys = PatternOptions::fancy_regex()
         .backtrack_limit(pattern::MAX_BACKTRACKS)
         .size_limit(pattern::MAX_COMPILED_BYTES)
         .dfa_size_limit(pattern::MAX_TABLE_BYTES);
     // Older drafts assert `format` and newer ones do not. Here it is always a hint.
     let options = jsonschema::options().offline().should_validate_formats(false);
-    options.with_pattern_options(patterns).build(root).map_err(|error| {
+    let options = options.with_keyword("pattern", move |_, source, _| Ok(patterns.keyword(source)));
+    options.with_pattern_options(for_keys).build(root).map_err(|error| {
         let place = clipped(error.instance_path().as_str());
         let problem = clipped(&error.masked_with(shown(error.instance())).to_string());
         format!("it is not valid JSON Schema at `#{place}`: {problem}")

@@ -1,50 +1,121 @@
-//! How long a schema's patterns can take over one value.
+//! The patterns of one schema, and the time that one check may spend on them all.
 
+use std::cell::Cell;
 use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use serde_json::Value;
+use jsonschema::{Keyword, ValidationError};
+use serde_json::{Map, Value};
 
-use super::pattern::Price;
+use super::budget::SchemaBudget;
+use super::mismatch::{clipped, shown};
+use super::pattern::Pattern;
 
-/// Each use of a pattern, by the strings that it can meet, so that an intricate pattern on one
-/// property puts no limit on the length of another.
-#[derive(Default)]
-pub struct Matching {
-    /// For a property of this name, at any depth, and for the items of its arrays.
-    by_property: HashMap<String, Vec<Price>>,
-    /// For any string or key.
-    anywhere: Vec<Price>,
+const MAX_PATTERNS: usize = 64;
+const MAX_TIME: Duration = Duration::from_secs(1);
+
+thread_local! {
+    /// When the check on this thread must end; `None` once it has given up. The validator passes
+    /// no state to a keyword.
+    static DEADLINE: Cell<Option<Instant>> = const { Cell::new(None) };
 }
 
-impl Matching {
-    pub fn add(&mut self, property: Option<&str>, prices: &[Price]) {
-        match property {
-            Some(name) => self.by_property.entry(name.into()).or_default().extend(prices),
-            None => self.anywhere.extend(prices),
+#[derive(Clone, Default)]
+pub struct Patterns {
+    compiled: HashMap<String, Arc<Pattern>>,
+    /// One for each use under `patternProperties`.
+    for_keys: Vec<Arc<Pattern>>,
+}
+
+impl Patterns {
+    /// Compiles the patterns that are directly in `schema`.
+    pub fn add(
+        &mut self,
+        schema: &Map<String, Value>,
+        budget: &mut SchemaBudget,
+    ) -> Result<(), String> {
+        if let Some(Value::String(source)) = schema.get("pattern") {
+            self.compile(source, budget)?;
         }
+        let for_keys = schema.get("patternProperties").and_then(Value::as_object);
+        for source in for_keys.into_iter().flat_map(Map::keys) {
+            let pattern = self.compile(source, budget)?;
+            self.for_keys.push(pattern);
+        }
+        Ok(())
     }
 
-    pub fn fits(&self, value: &Value, mut time: usize) -> bool {
-        (self.by_property.is_empty() && self.anywhere.is_empty())
-            || self.spend(value, &[], &mut time).is_some()
+    fn compile(&mut self, source: &str, budget: &mut SchemaBudget) -> Result<Arc<Pattern>, String> {
+        if !self.compiled.contains_key(source) {
+            if self.compiled.len() == MAX_PATTERNS {
+                return Err(format!("it has more than the limit of {MAX_PATTERNS} patterns"));
+            }
+            self.compiled.insert(source.into(), Pattern::new(source, budget)?.into());
+        }
+        Ok(self.compiled[source].clone())
     }
 
-    fn spend(&self, value: &Value, own: &[Price], time: &mut usize) -> Option<()> {
+    pub fn is_empty(&self) -> bool {
+        self.compiled.is_empty()
+    }
+
+    /// What stands in for the validator's own `pattern`, which nothing could stop.
+    pub fn keyword(&self, source: &Value) -> Box<dyn for<'i> Keyword<'i>> {
+        let source = source.as_str().unwrap_or_default();
+        Box::new(Timed { source: clipped(source), pattern: self.compiled.get(source).cloned() })
+    }
+
+    /// Runs `check`, which reaches each part of `value` by at most `routes` ways. `None` if its
+    /// patterns took too long.
+    pub fn in_time<T>(&self, value: &Value, routes: usize, check: impl FnOnce() -> T) -> Option<T> {
+        if self.is_empty() {
+            return Some(check());
+        }
+        DEADLINE.set(Some(Instant::now() + MAX_TIME));
+        // The validator matches keys by itself, so the most that it could do is tried first.
+        if !self.for_keys.is_empty() {
+            (0..routes).try_for_each(|_| self.try_keys(value))?;
+        }
+        let verdict = check();
+        DEADLINE.take().map(|_| verdict)
+    }
+
+    fn try_keys(&self, value: &Value) -> Option<()> {
         match value {
-            Value::String(text) => self.spend_on_text(text, own, time),
-            Value::Array(items) => items.iter().try_for_each(|item| self.spend(item, own, time)),
+            Value::Array(items) => items.iter().try_for_each(|item| self.try_keys(item)),
             Value::Object(members) => members.iter().try_for_each(|(key, member)| {
-                self.spend_on_text(key, &[], time)?;
-                self.spend(member, self.by_property.get(key).map_or(&[], Vec::as_slice), time)
+                self.for_keys.iter().try_for_each(|pattern| matches(pattern, key).map(drop))?;
+                self.try_keys(member)
             }),
             _ => Some(()),
         }
     }
+}
 
-    fn spend_on_text(&self, text: &str, own: &[Price], time: &mut usize) -> Option<()> {
-        let mut prices = own.iter().chain(&self.anywhere);
-        *time =
-            prices.try_fold(*time, |left, price| left.checked_sub(price.time_for(text.len())))?;
-        Some(())
+fn matches(pattern: &Pattern, text: &str) -> Option<bool> {
+    let deadline = DEADLINE.take().filter(|deadline| Instant::now() < *deadline)?;
+    let verdict = pattern.matches(text)?;
+    DEADLINE.set(Some(deadline));
+    Some(verdict)
+}
+
+struct Timed {
+    source: String,
+    /// Missing only in a definition that nothing uses.
+    pattern: Option<Arc<Pattern>>,
+}
+
+impl<'i> Keyword<'i> for Timed {
+    fn is_valid(&self, value: &'i Value) -> bool {
+        let both = self.pattern.as_ref().zip(value.as_str());
+        both.is_none_or(|(pattern, text)| matches(pattern, text) == Some(true))
+    }
+
+    fn validate(&self, value: &'i Value) -> Result<(), ValidationError<'i>> {
+        if self.is_valid(value) {
+            return Ok(());
+        }
+        Err(ValidationError::custom(format!("{} does not match `{}`", shown(value), self.source)))
     }
 }

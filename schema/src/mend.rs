@@ -16,6 +16,7 @@ const NEVER_NULL: [&str; 7] =
     ["title", "description", "format", "properties", "required", "items", "enum"];
 const COMBINATORS: [&str; 3] = ["allOf", "anyOf", "oneOf"];
 
+/// The schema to publish, or why no client would take it.
 pub fn for_clients(given: Value) -> Result<Object, String> {
     let mut root = match given {
         Value::Object(root) => root,

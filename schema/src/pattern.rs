@@ -1,186 +1,178 @@
-//! What one regular expression can cost: memory once compiled, and time for each string.
+//! One regular expression, matched within the limits of the libraries that match it.
 
-use std::collections::HashSet;
-
-use fancy_regex::{Assertion, Expr};
-use jsonschema_regex::{Search, search_form, split_leading_lookaheads, to_rust_regex};
-use regex_automata::Input;
+use fancy_regex::{Assertion, Expr, RegexBuilder};
+use jsonschema_regex::{RepeatedClass, split_leading_lookaheads, to_rust_regex, to_standard_regex};
 use regex_automata::hybrid::dfa::DFA;
-use regex_syntax::hir::{Class, HirKind};
+use regex_automata::nfa::thompson::{self, NFA};
+use regex_automata::{Input, meta};
 
 use super::budget::SchemaBudget;
 use super::mismatch::clipped;
 
 pub const MAX_BACKTRACKS: usize = 10_000;
 pub const MAX_COMPILED_BYTES: usize = 4 << 20;
-/// The engine builds a table of states as it matches, and slows down once that is full.
+/// The table of states that a pattern keeps between matches.
 pub const MAX_TABLE_BYTES: usize = 128 << 10;
 const MAX_SOURCE_BYTES: usize = 8 << 10;
+/// A match cannot be interrupted, and at worst visits each state at each byte.
+const MAX_STEPS: usize = 10_000_000;
+/// The same, with all of that done again at each backtrack, which hardly ever happens.
+const MAX_BACKTRACKING_STEPS: usize = 500_000_000;
 
-/// Compiled, for a character or for one range in a class.
-const BYTES_PER_RANGE: usize = 128;
-const RANGES_IN_ANY_CHARACTER: usize = 8;
-const MAX_BYTES_PER_CHARACTER: usize = 4;
-/// Larger patterns take too long to tabulate.
-const MAX_TABULATED_POSITIONS: usize = 128;
-/// Without `^` the engine may search backwards, with a table of 2 to this power states.
-const MAX_TABULATED_UNANCHORED_POSITIONS: usize = 8;
+/// Each part must give its verdict. A lookahead that follows `^` is a part of its own.
+pub struct Pattern(Vec<(Engine, bool)>);
 
-/// Times are in nanoseconds of an optimised build, roughly.
-const TIME_TO_START: usize = 20;
-const TIME_PER_POSITION: usize = 10;
-const TABULATED: Price = Price::Linear { per_byte: 2, reach: usize::MAX };
-
-/// The longest that one match can take.
-#[derive(Clone, Copy)]
-pub enum Price {
-    /// Reads at most `reach` bytes, once.
-    Linear { per_byte: usize, reach: usize },
-    /// May read the rest of the string again, from each byte and at each backtrack.
-    Backtracking { positions: usize },
+enum Engine {
+    /// Such as `^[a-z]{1,9999}$`, for which characters are counted.
+    Counted(RepeatedClass),
+    /// `table` takes text of any length, and gives up when it is full.
+    Linear {
+        regex: meta::Regex,
+        table: Box<DFA>,
+    },
+    Backtracking {
+        regex: Box<fancy_regex::Regex>,
+        states: usize,
+    },
 }
 
-impl Price {
-    /// One for each pass that the validator makes: a leading lookahead is a pass of its own.
-    pub fn of(pattern: &str, budget: &mut SchemaBudget) -> Result<Vec<Self>, String> {
-        if pattern.len() > MAX_SOURCE_BYTES {
-            let limit = MAX_SOURCE_BYTES >> 10;
-            return Err(format!("the pattern {:?} is over {limit} KiB", clipped(pattern)));
+impl Pattern {
+    pub fn new(source: &str, budget: &mut SchemaBudget) -> Result<Self, String> {
+        let refusal = |problem: &str| format!("the pattern {:?} {problem}", clipped(source));
+        if source.len() > MAX_SOURCE_BYTES {
+            return Err(refusal(&format!("is over {} KiB", MAX_SOURCE_BYTES >> 10)));
         }
-        // A negative lookahead costs what a positive one does.
-        let passes = split_leading_lookaheads(&pattern.replace("(?!", "(?="));
-        let is_plain = |pass| to_rust_regex(pass).is_ok_and(|it| regex_syntax::parse(&it).is_ok());
-        if let Some(passes) = &passes
-            && passes.iter().map(String::as_str).all(is_plain)
-        {
-            return passes.iter().map(|pass| Self::of_pass(pass, budget)).collect();
-        }
-        // The validator counts the characters for `^[a-z]{1,9999}$`, and compiles nothing.
-        let form = to_rust_regex(pattern).ok().and_then(|source| search_form(pattern, &source));
-        if let Some(Search::RepeatedClass(_)) = form {
-            return budget.spend_pattern(0).map(|()| vec![TABULATED]);
-        }
-        Ok(vec![Self::of_pass(pattern, budget)?])
+        let parts = split(source).unwrap_or_else(|| vec![(source.into(), true)]);
+        let compile = |(part, verdict): (String, bool)| {
+            let compiled = Engine::new(&part);
+            budget.spend_pattern(compiled.as_ref().map_or(0, |(_, bytes)| *bytes))?;
+            match compiled {
+                Ok((engine, _)) => Ok((engine, verdict)),
+                Err(Unfit::Invalid) => Err(refusal("is not valid JSON Schema")),
+                Err(Unfit::TooLarge) => Err(refusal(&format!(
+                    "would compile to over {} MiB; use `maxLength` in place of a count",
+                    MAX_COMPILED_BYTES >> 20
+                ))),
+            }
+        };
+        parts.into_iter().map(compile).collect::<Result<_, String>>().map(Self)
     }
 
-    fn of_pass(pattern: &str, budget: &mut SchemaBudget) -> Result<Self, String> {
-        let invalid =
-            || format!("it is not valid JSON Schema: {:?} is not a pattern", clipped(pattern));
-        let source = to_rust_regex(pattern).map_err(|()| invalid())?;
-        let tree = Expr::parse_tree(&source).map_err(|_| invalid())?.expr;
-        let Extent { positions, ranges, unbounded, backtracks } = Extent::of(&tree);
-        let bytes = ranges.saturating_mul(BYTES_PER_RANGE);
-        if bytes > MAX_COMPILED_BYTES {
-            return Err(format!(
-                "the pattern {:?} would compile to over {} MiB; use `maxLength` in place of a count",
-                clipped(pattern),
-                MAX_COMPILED_BYTES >> 20
-            ));
+    /// `None` if the text is too long to try.
+    pub fn matches(&self, text: &str) -> Option<bool> {
+        for (engine, verdict) in &self.0 {
+            if engine.matches(text)? != *verdict {
+                return Some(false);
+            }
         }
-        budget.spend_pattern(bytes)?;
+        Some(true)
+    }
+}
 
-        let per_byte = (positions + 3) * TIME_PER_POSITION;
-        let anchored = is_anchored(&tree);
-        let most =
-            if anchored { MAX_TABULATED_POSITIONS } else { MAX_TABULATED_UNANCHORED_POSITIONS };
-        Ok(if backtracks {
-            Self::Backtracking { positions }
-        } else if positions <= most && has_small_table(&source) {
-            TABULATED
-        } else if anchored && !unbounded {
-            Self::Linear { per_byte, reach: positions * MAX_BYTES_PER_CHARACTER }
+/// The parts of `^(?!a)(?=b)c`, if none of them needs backtracking.
+fn split(source: &str) -> Option<Vec<(String, bool)>> {
+    let parts = split_leading_lookaheads(&source.replace("(?!", "(?="))?;
+    let mut rest = &source[1..];
+    let mut found = Vec::new();
+    for part in &parts {
+        // `(?=a)` became `^(?:a)`. The body is cut from the source, which the swap has not touched.
+        let (body, verdict);
+        if found.len() + 1 == parts.len() {
+            (body, verdict) = (rest, true);
         } else {
-            Self::Linear { per_byte, reach: usize::MAX }
-        })
-    }
-
-    pub fn time_for(self, bytes: usize) -> usize {
-        TIME_TO_START.saturating_add(match self {
-            Self::Linear { per_byte, reach } => per_byte.saturating_mul(bytes.min(reach)),
-            Self::Backtracking { positions } => {
-                let tries = bytes.saturating_mul(positions).saturating_add(MAX_BACKTRACKS);
-                tries.saturating_mul(bytes.saturating_add(TIME_PER_POSITION))
-            }
-        })
-    }
-}
-
-/// A pattern's size with each counted repeat written out.
-#[derive(Default)]
-struct Extent {
-    positions: usize,
-    ranges: usize,
-    unbounded: bool,
-    backtracks: bool,
-}
-
-impl Extent {
-    fn of(expr: &Expr) -> Self {
-        let plain = |positions, ranges| Self { positions, ranges, ..Self::default() };
-        let mut own = match expr {
-            Expr::Literal { val, .. } => plain(val.chars().count(), val.len()),
-            Expr::Any { .. } => plain(1, RANGES_IN_ANY_CHARACTER),
-            Expr::Delegate { inner, .. } => plain(1, ranges_in(inner)),
-            Expr::Empty | Expr::Assertion(Assertion::StartText | Assertion::EndText) => plain(1, 1),
-            Expr::Concat(_) | Expr::Alt(_) | Expr::Group(_) | Expr::Repeat { .. } => plain(0, 0),
-            _ => Self { backtracks: true, ..plain(1, 1) },
-        };
-        let copies = match *expr {
-            Expr::Repeat { lo, hi: usize::MAX, .. } => {
-                own.unbounded = true;
-                lo.max(1)
-            }
-            Expr::Repeat { hi, .. } => hi,
-            _ => 1,
-        };
-        for child in expr.children_iter().map(Self::of) {
-            own.positions = own.positions.saturating_add(child.positions.saturating_mul(copies));
-            own.ranges = own.ranges.saturating_add(child.ranges.saturating_mul(copies));
-            own.unbounded |= child.unbounded;
-            own.backtracks |= child.backtracks;
+            let (lookahead, after) = rest.split_at(part.len() - 1);
+            (body, verdict) = (&lookahead[3..lookahead.len() - 1], lookahead.starts_with("(?="));
+            rest = after;
         }
-        own
+        let part = format!("^(?:{body})");
+        regex_syntax::parse(&to_standard_regex(&part).ok()?).ok()?;
+        found.push((part, verdict));
     }
+    Some(found)
 }
 
-fn ranges_in(class: &str) -> usize {
-    match regex_syntax::parse(class).map(|class| class.into_kind()) {
-        Ok(HirKind::Class(Class::Unicode(class))) => {
-            let ascii = class.is_ascii();
-            class.ranges().len().max(if ascii { 1 } else { RANGES_IN_ANY_CHARACTER })
+enum Unfit {
+    Invalid,
+    TooLarge,
+}
+
+impl Engine {
+    /// With the bytes that it keeps.
+    fn new(source: &str) -> Result<(Self, usize), Unfit> {
+        let standard = to_standard_regex(source).map_err(|()| Unfit::Invalid)?;
+        if regex_syntax::parse(&standard).is_err() {
+            return Self::backtracking(source);
         }
-        _ => 1,
+        if let Some(class) = RepeatedClass::from_translated(&standard) {
+            return Ok((Self::Counted(class), 0));
+        }
+        let limits = meta::Config::new()
+            .nfa_size_limit(Some(MAX_COMPILED_BYTES))
+            .hybrid_cache_capacity(MAX_TABLE_BYTES);
+        let regex = meta::Builder::new().configure(limits).build(&standard);
+        let regex = regex.map_err(|_| Unfit::TooLarge)?;
+        let give_up = DFA::config().minimum_cache_clear_count(Some(0));
+        let table = DFA::builder()
+            .configure(give_up.skip_cache_capacity_check(true))
+            .build_from_nfa(automaton(&standard)?)
+            .map_err(|_| Unfit::Invalid)?;
+        let bytes = regex.memory_usage() + table.get_nfa().memory_usage();
+        Ok((Self::Linear { regex, table: table.into() }, bytes))
+    }
+
+    fn backtracking(source: &str) -> Result<(Self, usize), Unfit> {
+        let source = to_rust_regex(source).map_err(|()| Unfit::Invalid)?;
+        // The library limits each plain piece of the pattern, so their sum is measured here.
+        let mut tree = Expr::parse_tree(&source).map_err(|_| Unfit::Invalid)?.expr;
+        keep_plain_pieces(&mut tree)?;
+        let mut pieces = String::new();
+        tree.to_str(&mut pieces, 0);
+        let pieces = automaton(&pieces)?;
+        let regex = RegexBuilder::new(&source)
+            .backtrack_limit(MAX_BACKTRACKS)
+            .delegate_size_limit(MAX_COMPILED_BYTES)
+            .delegate_dfa_size_limit(MAX_TABLE_BYTES)
+            .build()
+            .map_err(|_| Unfit::Invalid)?;
+        let engine = Self::Backtracking { regex: regex.into(), states: pieces.states().len() };
+        // Each piece is compiled forwards and, at twice the size, backwards.
+        Ok((engine, 3 * pieces.memory_usage()))
+    }
+
+    fn matches(&self, text: &str) -> Option<bool> {
+        let steps = |states: usize| states.saturating_mul(text.len());
+        match self {
+            Self::Counted(class) => Some(class.is_match(text)),
+            Self::Linear { regex, table } if steps(table.get_nfa().states().len()) <= MAX_STEPS => {
+                Some(regex.is_match(text))
+            }
+            Self::Linear { table, .. } => {
+                let input = Input::new(text).earliest(true);
+                table.try_search_fwd(&mut table.create_cache(), &input).ok().map(|it| it.is_some())
+            }
+            Self::Backtracking { regex, states } => {
+                let worst = steps(*states).saturating_mul(text.len() + MAX_BACKTRACKS);
+                (worst <= MAX_BACKTRACKING_STEPS).then(|| regex.is_match(text).unwrap_or(false))
+            }
+        }
     }
 }
 
-fn is_anchored(expr: &Expr) -> bool {
+fn automaton(source: &str) -> Result<NFA, Unfit> {
+    let limit = thompson::Config::new().nfa_size_limit(Some(MAX_COMPILED_BYTES));
+    let built = NFA::compiler().configure(limit).build(source);
+    built.map_err(|error| error.size_limit().map_or(Unfit::Invalid, |_| Unfit::TooLarge))
+}
+
+/// Replaces each lookaround, backreference and the like by what it holds.
+fn keep_plain_pieces(expr: &mut Expr) -> Result<(), Unfit> {
+    expr.children_iter_mut().try_for_each(keep_plain_pieces)?;
     match expr {
-        Expr::Assertion(Assertion::StartText) => true,
-        Expr::Concat(parts) => parts.first().is_some_and(is_anchored),
-        Expr::Alt(choices) => choices.iter().all(is_anchored),
-        Expr::Group(inner) => is_anchored(inner),
-        _ => false,
+        Expr::SubroutineCall(_) => return Err(Unfit::Invalid),
+        Expr::Repeat { hi, .. } => *hi = (*hi).max(1),
+        Expr::Any { .. } | Expr::Literal { .. } | Expr::Delegate { .. } => {}
+        Expr::Concat(_) | Expr::Alt(_) | Expr::Assertion(Assertion::StartText) => {}
+        other => *other = Expr::Concat(other.children_iter().cloned().collect()),
     }
-}
-
-/// Whether every state fits the engine's table, so that no string can slow it down.
-fn has_small_table(source: &str) -> bool {
-    let fill = || {
-        let config =
-            DFA::config().cache_capacity(MAX_TABLE_BYTES / 2).minimum_cache_clear_count(Some(0));
-        let dfa = DFA::builder().configure(config).build(source).ok()?;
-        let mut table = dfa.create_cache();
-        let mut waiting = vec![dfa.start_state_forward(&mut table, &Input::new("")).ok()?];
-        let mut seen = HashSet::new();
-        while let Some(state) = waiting.pop() {
-            for byte in dfa.byte_classes().representatives(..).filter_map(|unit| unit.as_u8()) {
-                let next = dfa.next_state(&mut table, state, byte).ok()?;
-                if seen.insert(next) {
-                    waiting.push(next);
-                }
-            }
-        }
-        Some(())
-    };
-    fill().is_some()
+    Ok(())
 }

@@ -15,15 +15,6 @@ pub enum Target {
     Nothing,
 }
 
-/// Which strings a subschema can meet, by the nearest key above them.
-#[derive(Clone, Copy)]
-pub enum Text<'a> {
-    /// Those that its parent can.
-    Inherited,
-    Of(&'a str),
-    Any,
-}
-
 /// A keyword's target, and whether its value is an object of named subschemas.
 fn classify(keyword: &str) -> Option<(Target, bool)> {
     Some(match keyword {
@@ -43,24 +34,26 @@ fn classify(keyword: &str) -> Option<(Target, bool)> {
 }
 
 /// The schemas directly inside this one.
-pub fn children(schema: &Map<String, Value>) -> Vec<(Target, Text<'_>, &Value)> {
+pub fn children(schema: &Map<String, Value>) -> Vec<(Target, &Value)> {
     let mut found = Vec::new();
     for (keyword, value) in schema {
         let Some((target, named)) = classify(keyword) else { continue };
-        let for_items = keyword == "contains" || keyword.to_lowercase().ends_with("items");
-        let text = if target == Target::Same || for_items { Text::Inherited } else { Text::Any };
         match value {
-            Value::Object(map) if keyword == "properties" => {
-                found.extend(map.iter().map(|(name, each)| (target, Text::Of(name), each)));
-            }
-            Value::Object(map) if named => {
-                found.extend(map.values().map(|each| (target, text, each)));
-            }
-            Value::Array(list) => found.extend(list.iter().map(|each| (target, text, each))),
-            single => found.push((target, text, single)),
+            Value::Object(map) if named => found.extend(map.values().map(|each| (target, each))),
+            Value::Array(list) => found.extend(list.iter().map(|each| (target, each))),
+            single => found.push((target, single)),
         }
     }
     found
+}
+
+/// The subschema that a JSON pointer names.
+pub fn pointer<'a>(root: &'a Map<String, Value>, pointer: &str) -> Option<&'a Map<String, Value>> {
+    let Some(pointer) = pointer.strip_prefix('/') else {
+        return pointer.is_empty().then_some(root);
+    };
+    let (first, rest) = pointer.split_at(pointer.find('/').unwrap_or(pointer.len()));
+    root.get(first)?.pointer(rest)?.as_object()
 }
 
 /// Calls `each` on this schema and on every schema inside it, outermost first.

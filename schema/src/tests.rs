@@ -1,3 +1,6 @@
+mod adapt;
+mod patterns;
+
 use serde_json::{Value, json};
 
 use super::{Schema, SchemaBudget, incompatibility};
@@ -212,6 +215,10 @@ fn a_schema_that_takes_more_is_compatible() {
         (text.clone(), json!({"anyOf": [text, {"type": "null"}]})),
         (json!({"type": "integer", "maximum": 5}), json!({"type": "number", "maximum": 6})),
         (json!({"enum": ["a"]}), json!({"enum": ["a", "b"]})),
+        (
+            json!({"anyOf": [text, {"type": "array"}]}),
+            json!({"anyOf": [text, {"type": "array"}, {}]}),
+        ),
         (json!({"required": ["a"]}), json!({"properties": {"b": text}})),
     ] {
         assert_eq!(change(old, new), None);

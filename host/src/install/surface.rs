@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use belljar_schema::{Leaves, differences, leaves};
 use belljar_telemetry::terminal::{inert, is_invisible};
 use console::style;
 use serde::Serialize;
@@ -10,12 +11,9 @@ use serde_json::{Value, json};
 
 use crate::catalog::Inspection;
 
-/// The keys that lead to a value.
-type Field = Vec<String>;
-
 /// The fields of each item, such as `tool echo` or `import wasi:cli/environment@0.2.0`.
 #[derive(Default)]
-pub struct Surface(BTreeMap<String, BTreeMap<Field, Value>>);
+pub struct Surface(BTreeMap<String, Leaves>);
 
 impl Surface {
     pub fn of(component: &Inspection) -> Self {
@@ -36,8 +34,7 @@ impl Surface {
     }
 
     fn insert(&mut self, item: String, definition: Value) {
-        let mut fields = BTreeMap::new();
-        flatten(Field::new(), definition, &mut fields);
+        let mut fields = leaves(definition);
         // The item's own name is in its label.
         fields.retain(|field, _| !field.is_empty() && field != &["name"]);
         self.0.insert(item, fields);
@@ -53,14 +50,12 @@ impl Surface {
                 (Some(_), None) => (Kind::Removed, &none, &none),
                 _ => return None,
             };
-            let fields: BTreeSet<_> = before.keys().chain(after.keys()).collect();
-            let fields = fields.into_iter().map(|field| FieldChange {
-                field: field.join("."),
-                before: before.get(field).cloned(),
-                after: after.get(field).cloned(),
+            let fields = differences(before, after).map(|it| FieldChange {
+                field: it.path.join("."),
+                before: it.before.cloned(),
+                after: it.after.cloned(),
             });
-            let fields = fields.filter(|field| field.before != field.after).collect();
-            Some(Change { item: item.clone(), kind, fields })
+            Some(Change { item: item.clone(), kind, fields: fields.collect() })
         });
         changes.collect()
     }
@@ -76,23 +71,6 @@ impl Surface {
             }
         }
         found
-    }
-}
-
-/// A list of plain values, such as `required`, stays whole.
-fn flatten(at: Field, value: Value, fields: &mut BTreeMap<Field, Value>) {
-    let members: Vec<_> = match value {
-        Value::Object(members) if !members.is_empty() => members.into_iter().collect(),
-        Value::Array(items) if items.iter().any(|it| it.is_object() || it.is_array()) => {
-            (0..).map(|index: usize| index.to_string()).zip(items).collect()
-        }
-        plain => {
-            fields.insert(at, plain);
-            return;
-        }
-    };
-    for (key, member) in members {
-        flatten([&at[..], &[key]].concat(), member, fields);
     }
 }
 
