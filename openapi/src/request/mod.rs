@@ -1,0 +1,130 @@
+//! A call's arguments as an HTTP request.
+
+mod body;
+mod multipart;
+mod style;
+
+use std::fmt;
+use std::str::FromStr;
+
+use http::{HeaderName, HeaderValue, Method, Request, header};
+use serde_json::Value;
+use url::Url;
+
+use crate::operation::{BODY, Operation, Parameter, Piece, Place, may_climb};
+
+const USER_AGENT: &str = concat!("belljar/", env!("CARGO_PKG_VERSION"));
+
+/// What every path of an API is put after.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BaseUrl(Url);
+
+impl FromStr for BaseUrl {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let url = Url::parse(text.trim()).ok().filter(|it| matches!(it.scheme(), "http" | "https"));
+        let url = url.ok_or("a base URL must look like https://api.example.com/v1")?;
+        if !url.username().is_empty() || url.password().is_some() {
+            return Err("a base URL takes no user or password; put credentials in a header".into());
+        }
+        if url.query().is_some() || url.fragment().is_some() || url.as_str().contains('*') {
+            return Err("a base URL takes no query, fragment or `*`".into());
+        }
+        Ok(Self(url))
+    }
+}
+
+impl BaseUrl {
+    pub fn path(&self) -> &str {
+        self.0.path().trim_end_matches('/')
+    }
+}
+
+impl fmt::Display for BaseUrl {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.0.as_str().trim_end_matches('/'))
+    }
+}
+
+impl Operation {
+    /// The request for arguments that have passed [`Operation::check`].
+    pub fn request(&self, base: &BaseUrl, arguments: &Value) -> Result<Request<Vec<u8>>, String> {
+        let given = |place| {
+            let placed = self.parameters.iter().filter(move |it| it.place == place);
+            placed.filter_map(|parameter| Some((parameter, arguments.get(&parameter.argument)?)))
+        };
+        let pairs =
+            |place| given(place).flat_map(|(it, value)| style::pairs(&it.name, it.style, value));
+
+        let mut uri = format!("{base}{}", self.path_with(given(Place::Path).collect())?);
+        let query: Vec<_> = self.query.iter().cloned().chain(pairs(Place::Query)).collect();
+        if !query.is_empty() {
+            uri = format!("{uri}?{}", query.join("&"));
+        }
+        let mut request = Request::builder()
+            .method(&self.method)
+            .uri(uri)
+            .header(header::ACCEPT, &self.accept)
+            .header(header::USER_AGENT, USER_AGENT)
+            .body(())
+            .map_err(|error| format!("the arguments make no valid URL: {error}"))?;
+
+        let headers = request.headers_mut();
+        for (parameter, value) in given(Place::Header) {
+            let name = HeaderName::try_from(&parameter.name).map_err(|error| error.to_string())?;
+            let text = style::joined(parameter.style, value, str::to_owned);
+            headers.insert(name, header_value(&parameter.argument, &text)?);
+        }
+        let cookies: Vec<_> = pairs(Place::Cookie).collect();
+        if !cookies.is_empty() {
+            headers.insert(header::COOKIE, header_value("cookie", &cookies.join("; "))?);
+        }
+        let mut bytes = Vec::new();
+        if let Some((declared, value)) = self.body.as_ref().zip(arguments.get(BODY)) {
+            let media_type;
+            (media_type, bytes) = body::write(declared, value)?;
+            headers.insert(header::CONTENT_TYPE, media_type);
+        }
+        // Some servers answer 411 to a write with no length, even if it has no body.
+        if !bytes.is_empty() || [Method::POST, Method::PUT, Method::PATCH].contains(&self.method) {
+            headers.insert(header::CONTENT_LENGTH, bytes.len().into());
+        }
+        Ok(request.map(|()| bytes))
+    }
+
+    fn path_with(&self, given: Vec<(&Parameter, &Value)>) -> Result<String, String> {
+        let mut path = String::new();
+        for piece in &self.path {
+            match piece {
+                Piece::Literal(text) => path.push_str(text),
+                Piece::Variable(name) => {
+                    let found = given.iter().find(|(parameter, _)| parameter.name == *name);
+                    let (parameter, value) = found.ok_or_else(|| format!("`{name}` is missing"))?;
+                    let text = style::segment(name, parameter.style, value);
+                    // To a server that decodes first, slashes alone are as good as nothing.
+                    if text.split("%2F").all(str::is_empty) || may_climb(&text) {
+                        let argument = &parameter.argument;
+                        return Err(format!(
+                            "`{argument}` is part of the path, so it cannot be empty, or be or \
+                             hold a `.` or `..` segment"
+                        ));
+                    }
+                    path.push_str(&text);
+                }
+            }
+        }
+        match may_climb(&path) {
+            true => Err("together, the path's arguments make a `.` or `..` segment".into()),
+            false => Ok(path),
+        }
+    }
+}
+
+fn header_value(argument: &str, text: &str) -> Result<HeaderValue, String> {
+    text.try_into().map_err(|_| {
+        format!(
+            "`{argument}` goes in a header, so it cannot hold a line break or control character"
+        )
+    })
+}
