@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import tempfile
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -16,6 +17,10 @@ Env = Mapping[str, str | Path] | None
 # Seconds. Only a failing test waits this long, so it allows for a very busy machine.
 DEADLINE = 120
 
+# Never the user's own state folder, and gone when the tests end.
+_state = tempfile.TemporaryDirectory(prefix="belljar-state-", ignore_cleanup_errors=True)
+STATE = os.environ["BELLJAR_STATE_DIR"] = _state.name
+
 
 def environment(extra: Env = None) -> dict[str, str]:
     """This process's environment without anything that configures Belljar, plus `extra`."""
@@ -26,7 +31,7 @@ def environment(extra: Env = None) -> dict[str, str]:
         if not name.startswith(ours) and not name.upper().endswith("_PROXY")
     }
     added = {name: str(value) for name, value in (extra or {}).items()}
-    return kept | {"BELLJAR_CACHE_DIR": str(CACHE)} | added
+    return kept | {"BELLJAR_CACHE_DIR": str(CACHE), "BELLJAR_STATE_DIR": STATE} | added
 
 
 def run(
