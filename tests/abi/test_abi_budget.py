@@ -1,10 +1,11 @@
 """What a component's schemas may cost the host: to load, and to check one call."""
 
+import json
 import random
 from collections.abc import Callable
 
 import pytest
-from support import Folder, Json, Session, belljar, error_type, text
+from support import ROOT, Folder, Json, Session, belljar, error_type, run, text
 from support.wat import self_described
 
 Serve = Callable[..., Session]
@@ -14,7 +15,7 @@ EMAIL = (
     r"@([A-Za-z0-9][A-Za-z0-9\-]*\.)+[A-Za-z]{2,}$"
 )
 INTRICATE = "a[ab]{2000}c"
-NOISE = "".join(random.Random(1).choices("ab", k=8000))
+NOISE = "".join(random.Random(1).choices("ab", k=50_000))
 
 
 def matching(**patterns: str) -> Json:
@@ -29,7 +30,7 @@ def doubling(levels: int) -> Json:
 @pytest.mark.parametrize(
     ("schema", "copies", "reason"),
     [
-        (matching(x=r"x\p{L}{20}y"), 25, "32 MiB of compiled patterns"),
+        (matching(x=r"x\p{L}{20}y"), 40, "32 MiB of compiled patterns"),
         (matching(**{f"p{n}": f"^a{n}" for n in range(50)}), 25, "32 MiB of compiled patterns"),
         ({"description": "x" * 250_000}, 20, "4 MiB of schemas"),
         (doubling(12), 70, "1000000 subschemas"),
@@ -49,7 +50,7 @@ def test_tools_past_the_budget_are_skipped(
 
 
 def test_a_huge_pattern_is_refused_with_the_remedy(folder: Folder) -> None:
-    folder.write("p.wasm", self_described({"fine": {}, "huge": matching(x=r"x\p{L}{60}y")}))
+    folder.write("p.wasm", self_described({"fine": {}, "huge": matching(x=r"x\p{L}{200}y")}))
     assert "use `maxLength`" in str(folder.listing()["p.wasm"])
 
 
@@ -57,9 +58,12 @@ def test_a_huge_pattern_is_refused_with_the_remedy(folder: Folder) -> None:
     ("schema", "arguments"),
     [
         (matching(x=INTRICATE), {"x": NOISE}),
-        (matching(x="^[ab]*a[ab]{30}c"), {"x": NOISE * 100}),
+        (matching(x="^[ab]*a[ab]{30}c"), {"x": NOISE * 20}),
         (matching(x="^(?:(?=.*c).)*$"), {"x": NOISE}),
-        ({"properties": {"x": {"items": {"pattern": INTRICATE}}}}, {"x": [NOISE[:500]] * 20}),
+        (
+            {"properties": {"x": {"items": {"pattern": INTRICATE}}}},
+            {"x": [NOISE[:2000] + "a" * 2001 + "c"] * 2000},
+        ),
         ({"patternProperties": {INTRICATE: {}}}, {NOISE: 1}),
         ({"additionalProperties": {"pattern": INTRICATE}}, {"x": NOISE}),
         (
@@ -73,7 +77,7 @@ def test_a_huge_pattern_is_refused_with_the_remedy(folder: Folder) -> None:
     ],
     ids=["counted", "ambiguous", "lookahead", "items", "key", "unnamed", "recursive"],
 )
-def test_a_check_that_could_take_long_is_not_begun(
+def test_a_check_that_takes_long_is_given_up(
     folder: Folder, serve: Serve, schema: Json, arguments: Json
 ) -> None:
     folder.write("p.wasm", self_described({"check": schema}))
@@ -104,3 +108,32 @@ def test_ordinary_patterns_take_large_values(folder: Folder, serve: Serve) -> No
         result = host.call(f"p_{name}", {"x": good, "unchecked": large[:1_000_000]})
         assert error_type(result) is None, (name, text(result))
         assert "does not match" in text(host.call(f"p_{name}", {"x": bad})), name
+
+
+def test_the_patterns_that_zod_emits_take_ordinary_values(folder: Folder, serve: Serve) -> None:
+    good = {
+        "email()": "ada.lovelace+ops@mail.example.com",
+        "uuid()": "123e4567-e89b-42d3-a456-426614174000",
+        "iso.datetime({offset: true})": "2028-02-29T10:00:00.123+01:00",
+        "iso.duration()": "P1Y2M3DT4H5M6.5S",
+        "base64()": "QUJD" * 100,
+        "base64url()": "QU_D" * 100,
+        "emoji()": "👩‍🚒🔥",
+        "ipv4()": "192.0.2.10",
+        "ipv6()": "2001:db8:85a3::8a2e:370:7334",
+        "cidrv6()": "2001:db8::/32",
+        "hostname()": "checkout.shop.svc.cluster.local",
+        "string().endsWith('.md')": "a long name " * 30 + ".md",
+    }
+    long = {"base64()": "QUJD" * 500_000, "emoji()": "🔥" * 5000, "email()": "a" * 5000 + "@b.io"}
+    schemas = ", ".join(f"z.toJSONSchema(z.object({{x: z.array(z.{it})}}))" for it in good)
+    script = f"const z = require('zod'); console.log(JSON.stringify([{schemas}]))"
+    emitted = json.loads(run("node", "-e", script, cwd=ROOT / "tests").stdout)
+    folder.write("p.wasm", self_described({f"t{n}": each for n, each in enumerate(emitted)}))
+    host = serve()
+    for n, (kind, value) in enumerate(good.items()):
+        for values in [[value] * 200, [long.get(kind, value)]]:
+            result = host.call(f"p_t{n}", {"x": values})
+            assert error_type(result) is None, (kind, text(result))
+        refused = text(host.call(f"p_t{n}", {"x": [value, "?"]}))
+        assert "`x[1]`: expected a string that matches" in refused, kind
