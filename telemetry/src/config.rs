@@ -1,16 +1,24 @@
 //! The standard `OTEL_*` variables.
 
-use std::str::FromStr;
+mod parse;
+mod variables;
+
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use http::{HeaderMap, HeaderName, HeaderValue};
+use anyhow::{Result, bail};
+use http::HeaderMap;
 use opentelemetry_sdk::trace::Sampler;
 use url::Url;
 
-use crate::context::decode_pair;
+use self::parse::{
+    boolean, capture, either, endpoint, headers, pairs, pem_file, positive, propagator, ratio,
+    sampler,
+};
+use self::variables::{FileSetting, Variables, warn};
 use crate::export::Signal;
 use crate::{Propagators, names};
+
+const OTLP: &str = "OTEL_EXPORTER_OTLP";
 
 /// Where and how one signal is sent.
 #[derive(Clone)]
@@ -47,9 +55,21 @@ impl Config {
         Self::load(default_service, |name| std::env::var(name).ok())
     }
 
-    /// Reads the variables through `lookup`. An error names the variable at fault.
+    /// Reads the variables through `lookup`. A bad value is ignored, with a warning.
     pub fn load(default_service: &str, lookup: impl Fn(&str) -> Option<String>) -> Result<Self> {
-        let vars = Variables(&lookup);
+        Self::load_with_file(default_service, lookup, |_| None)
+    }
+
+    /// The same, with `file` for what the environment leaves unset. Its bad values are errors.
+    pub fn load_with_file(
+        default_service: &str,
+        environment: impl Fn(&str) -> Option<String>,
+        file: impl Fn(&str) -> Option<FileSetting>,
+    ) -> Result<Self> {
+        let vars = Variables { environment: &environment, file: &file };
+        let own_name = vars.read("OTEL_SERVICE_NAME", |name| Ok(name.to_owned()))?;
+        let formats = vars.read_list("OTEL_PROPAGATORS", propagator)?;
+        let chosen = |name, default| formats.as_ref().map_or(default, |all| all.contains(&name));
         let mut resource = vars.read("OTEL_RESOURCE_ATTRIBUTES", pairs)?.unwrap_or_default();
         let listed_name = resource.extract_if(.., |(key, _)| key == names::SERVICE_NAME).last();
         let mut destinations = Vec::new();
@@ -60,16 +80,17 @@ impl Config {
         }
         let (parent_based, sampler) = vars.sampler()?;
         Ok(Self {
-            service_name: (vars.get("OTEL_SERVICE_NAME").or(listed_name.map(|(_, name)| name)))
+            service_name: (own_name.or(listed_name.map(|(_, name)| name)))
                 .unwrap_or_else(|| default_service.into()),
             capture: vars
                 .read("OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT", capture)?
                 .unwrap_or(false),
-            propagators: vars.read("OTEL_PROPAGATORS", propagators)?.unwrap_or(Propagators {
-                tracecontext: true,
-                baggage: true,
-                ..Default::default()
-            }),
+            propagators: Propagators {
+                tracecontext: chosen("tracecontext", true),
+                baggage: chosen("baggage", true),
+                b3: chosen("b3", false),
+                b3multi: chosen("b3multi", false),
+            },
             resource,
             destinations,
             parent_based,
@@ -101,147 +122,76 @@ impl Config {
     }
 }
 
-struct Variables<'a>(&'a dyn Fn(&str) -> Option<String>);
-
 impl Variables<'_> {
-    /// The specification counts an empty value as unset.
-    fn get(&self, name: &str) -> Option<String> {
-        (self.0)(name).map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
-    }
-
-    fn read<T>(&self, name: &str, parse: impl Fn(&str) -> Result<T>) -> Result<Option<T>> {
-        let parsed = self.get(name).map(|value| parse(&value));
-        parsed.transpose().with_context(|| format!("{name} is not valid"))
+    /// An exporter's setting: the signal's own, or else the general one.
+    fn exporter<T>(
+        &self,
+        signal: &str,
+        key: &str,
+        parse: impl Fn(&str) -> Result<T>,
+    ) -> Result<Option<T>> {
+        match self.read(&format!("{OTLP}_{signal}_{key}"), &parse)? {
+            None => self.read(&format!("{OTLP}_{key}"), parse),
+            own => Ok(own),
+        }
     }
 
     fn destination(&self, signal: Signal) -> Result<Option<Destination>> {
-        let upper = signal.name().to_uppercase();
-        let specific = |key| format!("OTEL_EXPORTER_OTLP_{upper}_{key}");
-        let name = |key| match self.get(&specific(key)) {
-            Some(_) => specific(key),
-            None => format!("OTEL_EXPORTER_OTLP_{key}"),
-        };
-        let on = self.read(&format!("OTEL_{upper}_EXPORTER"), |it| either(it, "none", "otlp"))?;
-        let grpc = self.read(&name("PROTOCOL"), |it| either(it, "http/protobuf", "grpc"))?;
+        let upper = &signal.name().to_uppercase();
+        let on =
+            self.read_list(&format!("OTEL_{upper}_EXPORTER"), |it| either(it, "none", "otlp"))?;
+        let grpc = self.exporter(upper, "PROTOCOL", |it| either(it, "http/protobuf", "grpc"))?;
         let grpc = grpc.unwrap_or(false);
-        let insecure = self.read(&name("INSECURE"), boolean)?.unwrap_or(false);
-        let url = self.read(&name("ENDPOINT"), |text| endpoint(text, grpc, insecure))?;
-        let Some(mut url) = url.filter(|_| on != Some(false)) else { return Ok(None) };
-        if !grpc && name("ENDPOINT") != specific("ENDPOINT") {
-            url.set_path(&format!("{}/v1/{}", url.path().trim_end_matches('/'), signal.name()));
-        }
-        let file = |key| self.read(&name(key), pem_file);
-        let identity = match (file("CLIENT_CERTIFICATE")?, file("CLIENT_KEY")?) {
-            (Some(certificate), Some(key)) => Some((certificate, key)),
-            (None, None) => None,
-            _ => bail!("set both {} and {}", name("CLIENT_CERTIFICATE"), name("CLIENT_KEY")),
+        let insecure = self.exporter(upper, "INSECURE", boolean)?.unwrap_or(false);
+        let endpoint = |name: String| self.read(&name, |text| endpoint(text, grpc, insecure));
+        let url = match endpoint(format!("{OTLP}_{upper}_ENDPOINT"))? {
+            None => endpoint(format!("{OTLP}_ENDPOINT"))?.map(|mut url| {
+                let path = format!("{}/v1/{}", url.path().trim_end_matches('/'), signal.name());
+                url.set_path(if grpc { "" } else { &path });
+                url
+            }),
+            own => own,
         };
+        let Some(url) = url.filter(|_| on.is_none_or(|all| all.contains(&true))) else {
+            return Ok(None);
+        };
+        let gzip = self.exporter(upper, "COMPRESSION", |it| either(it, "none", "gzip"))?;
+        let timeout = self.exporter(upper, "TIMEOUT", positive)?;
         Ok(Some(Destination {
             signal,
             url,
             grpc,
-            gzip: self.read(&name("COMPRESSION"), |it| either(it, "none", "gzip"))? == Some(true),
-            headers: self.read(&name("HEADERS"), headers)?.unwrap_or_default(),
-            timeout: Duration::from_millis(
-                self.read(&name("TIMEOUT"), positive)?.unwrap_or(10_000),
-            ),
-            certificate: file("CERTIFICATE")?,
-            identity,
+            gzip: gzip == Some(true),
+            headers: self.exporter(upper, "HEADERS", headers)?.unwrap_or_default(),
+            timeout: Duration::from_millis(timeout.unwrap_or(10_000)),
+            certificate: self.exporter(upper, "CERTIFICATE", pem_file)?,
+            identity: self.identity(upper)?,
         }))
     }
 
-    fn sampler(&self) -> Result<(bool, Sampler)> {
-        let Some(name) = self.get("OTEL_TRACES_SAMPLER").map(|name| name.to_lowercase()) else {
-            return Ok((true, Sampler::AlwaysOn));
+    fn identity(&self, signal: &str) -> Result<Option<(Vec<u8>, Vec<u8>)>> {
+        let file = |key| self.exporter(signal, key, pem_file);
+        let alone = match (file("CLIENT_CERTIFICATE")?, file("CLIENT_KEY")?) {
+            (Some(_), None) => format!("{OTLP}_CLIENT_CERTIFICATE"),
+            (None, Some(_)) => format!("{OTLP}_CLIENT_KEY"),
+            (certificate, key) => return Ok(certificate.zip(key)),
         };
-        let ratio = |text: &str| {
-            let ratio = text.parse().ok().filter(|ratio| (0.0..=1.0).contains(ratio));
-            ratio.ok_or_else(|| anyhow!("expected a number from 0 to 1, found `{text}`"))
-        };
-        let root = name.strip_prefix("parentbased_");
-        let sampler = match root.unwrap_or(&name) {
-            "always_on" => Sampler::AlwaysOn,
-            "always_off" => Sampler::AlwaysOff,
-            "traceidratio" => Sampler::TraceIdRatioBased(
-                self.read("OTEL_TRACES_SAMPLER_ARG", ratio)?.unwrap_or(1.0),
-            ),
-            _ => bail!(
-                "OTEL_TRACES_SAMPLER is not valid: expected always_on, always_off or traceidratio, \
-                 with or without parentbased_, found `{name}`"
-            ),
-        };
-        Ok((root.is_some(), sampler))
-    }
-}
-
-fn either(text: &str, no: &str, yes: &str) -> Result<bool> {
-    let is_yes = text.eq_ignore_ascii_case(yes);
-    ensure!(is_yes || text.eq_ignore_ascii_case(no), "expected {no} or {yes}, found `{text}`");
-    Ok(is_yes)
-}
-
-fn boolean(text: &str) -> Result<bool> {
-    either(text, "false", "true")
-}
-
-fn capture(text: &str) -> Result<bool> {
-    match text.to_uppercase().as_str() {
-        "SPAN_ONLY" | "SPAN_AND_EVENT" => Ok(true),
-        "NO_CONTENT" | "EVENT_ONLY" => Ok(false),
-        _ => boolean(text),
-    }
-}
-
-fn positive<T: FromStr + Default + PartialOrd>(text: &str) -> Result<T> {
-    let number = text.parse().ok().filter(|number| *number > T::default());
-    number.ok_or_else(|| anyhow!("expected a whole number above zero, found `{text}`"))
-}
-
-fn endpoint(text: &str, grpc: bool, insecure: bool) -> Result<Url> {
-    let scheme = match (grpc && !text.contains("://"), insecure) {
-        (true, true) => "http://",
-        (true, false) => "https://",
-        (false, _) => "",
-    };
-    let url = Url::parse(&format!("{scheme}{text}")).ok();
-    url.filter(|url| matches!(url.scheme(), "http" | "https"))
-        .context("expected a URL such as http://localhost:4318")
-}
-
-fn pem_file(path: &str) -> Result<Vec<u8>> {
-    let pem = std::fs::read_to_string(path).with_context(|| format!("cannot read {path}"))?;
-    ensure!(pem.contains("-----BEGIN "), "{path} is not a PEM file");
-    Ok(pem.into_bytes())
-}
-
-/// The values may be secret, so errors do not quote them.
-fn pairs(text: &str) -> Result<Vec<(String, String)>> {
-    let entries = text.split(',').filter(|entry| !entry.trim().is_empty());
-    entries.map(|entry| decode_pair(entry).context("expected key=value,key=value")).collect()
-}
-
-fn headers(text: &str) -> Result<HeaderMap> {
-    let header = |(name, value): (String, String)| {
-        let mut value = HeaderValue::try_from(value)?;
-        value.set_sensitive(true);
-        Ok((HeaderName::try_from(name)?, value))
-    };
-    pairs(text)?.into_iter().map(header).collect()
-}
-
-fn propagators(text: &str) -> Result<Propagators> {
-    let mut chosen = Propagators::default();
-    for name in text.to_lowercase().split(',').map(str::trim) {
-        match name {
-            "tracecontext" => chosen.tracecontext = true,
-            "baggage" => chosen.baggage = true,
-            "b3" => chosen.b3 = true,
-            "b3multi" => chosen.b3multi = true,
-            "none" | "" => {}
-            _ => bail!("expected tracecontext, baggage, b3, b3multi or none, found `{name}`"),
+        let problem = "a client's certificate and key must both be set";
+        if let Some((place, _)) = self.written(&alone) {
+            bail!("{place} is not valid: {problem}");
         }
+        warn(format!("{alone} is ignored: {problem}"));
+        Ok(None)
     }
-    Ok(chosen)
+
+    fn sampler(&self) -> Result<(bool, Sampler)> {
+        let chosen = self.read("OTEL_TRACES_SAMPLER", sampler)?;
+        let (parent_based, mut sampler) = chosen.unwrap_or((true, Sampler::AlwaysOn));
+        if let Sampler::TraceIdRatioBased(share) = &mut sampler {
+            *share = self.read("OTEL_TRACES_SAMPLER_ARG", ratio)?.unwrap_or(*share);
+        }
+        Ok((parent_based, sampler))
+    }
 }
 
 #[cfg(test)]
@@ -274,18 +224,29 @@ mod tests {
     }
 
     #[test]
-    fn a_malformed_value_names_its_variable() {
+    fn a_malformed_value_is_ignored_in_the_environment_and_an_error_in_a_file() {
         for (name, value) in [
             ("OTEL_EXPORTER_OTLP_ENDPOINT", "localhost:4318"),
             ("OTEL_EXPORTER_OTLP_PROTOCOL", "carrier-pigeon"),
-            ("OTEL_EXPORTER_OTLP_TRACES_TIMEOUT", "10s"),
+            ("OTEL_EXPORTER_OTLP_LOGS_TIMEOUT", "10s"),
             ("OTEL_EXPORTER_OTLP_HEADERS", "no-equals-sign"),
             ("OTEL_TRACES_SAMPLER", "sometimes"),
             ("OTEL_PROPAGATORS", "jaeger"),
             ("OTEL_BSP_MAX_QUEUE_SIZE", "0"),
         ] {
-            let loaded = load(&[(name, value), ("OTEL_EXPORTER_OTLP_ENDPOINT", "http://a")]);
-            assert!(loaded.err().unwrap().to_string().contains(name), "{name}");
+            let endpoint = ("OTEL_EXPORTER_OTLP_LOGS_ENDPOINT", "http://a");
+            assert!(load(&[(name, value), endpoint]).unwrap().exports(), "{name}");
+            let environment = |asked: &str| (asked == endpoint.0).then(|| endpoint.1.into());
+            let file = |asked: &str| (asked == name).then(|| ("the key".into(), value.into()));
+            let error = Config::load_with_file("test", environment, file).err().unwrap();
+            assert_eq!(error.to_string(), "the key is not valid", "{name}");
         }
+    }
+
+    #[test]
+    fn the_known_entries_of_a_list_count() {
+        let chosen = load(&[("OTEL_PROPAGATORS", "xray, B3")]).unwrap().propagators;
+        assert!(chosen.b3 && !chosen.tracecontext && !chosen.baggage);
+        assert!(load(&[("OTEL_PROPAGATORS", "xray")]).unwrap().propagators.tracecontext);
     }
 }

@@ -13,6 +13,8 @@ pub const MCP_PROTOCOL_VERSION: &str = "mcp.protocol.version";
 pub const MCP_SESSION_ID: &str = "mcp.session.id";
 pub const JSONRPC_REQUEST_ID: &str = "jsonrpc.request.id";
 pub const NETWORK_TRANSPORT: &str = "network.transport";
+pub const RPC_RESPONSE_STATUS_CODE: &str = "rpc.response.status_code";
+/// A later version's name for the same, which was released and so stays.
 pub const RPC_STATUS_CODE: &str = "rpc.status_code";
 pub const ENDUSER_ID: &str = "enduser.id";
 
@@ -51,6 +53,9 @@ pub const GEN_AI_RESPONSE_FINISH_REASONS: &str = "gen_ai.response.finish_reasons
 pub const GEN_AI_USAGE_INPUT_TOKENS: &str = "gen_ai.usage.input_tokens";
 pub const GEN_AI_USAGE_OUTPUT_TOKENS: &str = "gen_ai.usage.output_tokens";
 pub const GEN_AI_USAGE_CACHE_READ_INPUT_TOKENS: &str = "gen_ai.usage.cache_read.input_tokens";
+pub const GEN_AI_USAGE_CACHE_CREATION_INPUT_TOKENS: &str =
+    "gen_ai.usage.cache_creation.input_tokens";
+/// A later version's name for the same, which was released and so stays.
 pub const GEN_AI_USAGE_CACHE_WRITE_INPUT_TOKENS: &str = "gen_ai.usage.cache_write.input_tokens";
 pub const GEN_AI_TOKEN_TYPE: &str = "gen_ai.token.type";
 pub const GEN_AI_INPUT_MESSAGES: &str = "gen_ai.input.messages";

@@ -3,12 +3,14 @@
 import signal
 import socket
 import ssl
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from email.utils import formatdate
 
 import grpc
 import pytest
-from support import belljar, eventually, receiving, text
+from support import Reply, belljar, eventually, receiving, text
 from support.certificates import Certificates
 from support.tracing import IN_TRACE, PARENT, TRACE, calls, counter, having
 from support.unruly import allow
@@ -39,11 +41,12 @@ def assert_has_every_signal(otlp):
 
 
 @contextmanager
-def grpc_collector(otlp, credentials=None):
+def grpc_collector(otlp, credentials=None, screen=lambda path, context: None):
     """Google's gRPC server, which hands what it gets to `otlp`. Yields its address."""
 
     def service(path):
         def export(request, context):
+            screen(path, context)
             otlp.headers.append(dict(context.invocation_metadata()))
             otlp.bodies[path].append(request)
             return b""
@@ -178,21 +181,43 @@ def test_http_over_mutual_tls(serve, tmp_path):
 @pytest.mark.parametrize(
     ("variable", "value"),
     [
-        (f"{OTLP}_ENDPOINT", "not a url"),
+        (f"{OTLP}_TRACES_ENDPOINT", "not a url"),
         (f"{OTLP}_PROTOCOL", "http/xml"),
         (f"{OTLP}_TIMEOUT", "10s"),
         (f"{OTLP}_HEADERS", "hush-hush"),
         (f"{OTLP}_CERTIFICATE", "missing.pem"),
         ("OTEL_TRACES_SAMPLER", "sometimes"),
-        ("OTEL_PROPAGATORS", "pigeon"),
+        ("OTEL_PROPAGATORS", "tracecontext,xray"),
+        ("OTEL_METRICS_EXPORTER", "prometheus"),
+        ("OTEL_LOGS_EXPORTER", "console,otlp"),
+        (f"{OTLP}_LOGS_PROTOCOL", "http/json"),
         ("OTEL_BSP_MAX_QUEUE_SIZE", "-1"),
         ("OTEL_SDK_DISABLED", "perhaps"),
     ],
 )
-def test_a_malformed_variable_is_named(folder, otlp, variable, value):
-    served = belljar("serve", folder, env=otlp.env | {variable: value})
-    assert variable in served.stderr
-    assert "hush" not in served.stderr
+def test_a_bad_variable_is_ignored_with_one_warning(serve, otlp, variable, value):
+    host = print_and_close(serve(env=otlp.env | {variable: value}), IN_TRACE)
+    assert host.stderr.count(f"{variable} is ignored") == 1
+    assert "hush" not in host.stderr
+    assert_has_every_signal(otlp)
+    assert calls(otlp)[0]["trace_id"] == TRACE
+
+
+def test_a_bad_variable_gives_way_to_the_file(folder, serve, otlp):
+    folder.settings(f'telemetry.endpoint = "{otlp.url}"')
+    print_and_close(serve(env={f"{OTLP}_ENDPOINT": "not a url"}))
+    assert_has_every_signal(otlp)
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [("protocol", "http/json"), ("propagators", "b3,xray"), ("metrics_exporter", "prometheus")],
+)
+def test_a_bad_setting_is_an_error_that_names_its_key(folder, key, value):
+    folder.settings(f'telemetry.{key} = "{value}"')
+    served = belljar("serve", folder)
+    assert served.returncode == 1
+    assert f"`{key}` under [telemetry] in {folder / 'belljar.toml'}" in served.stderr
 
 
 def test_a_span_leaves_without_waiting_for_exit(serve, otlp):
@@ -236,6 +261,53 @@ def test_a_busy_collector_is_tried_again(serve, otlp):
     assert len(eventually(lambda: calls(otlp))) == 1
 
 
+def test_a_date_in_retry_after_is_obeyed(serve, upstream):
+    arrivals = []
+
+    def export(_):
+        arrivals.append(time.time())
+        later = {"Retry-After": formatdate(arrivals[0] + 2, usegmt=True)}
+        return Reply("", 429, later) if len(arrivals) == 1 else Reply("")
+
+    upstream.routes["/traces"] = export
+    serve(env={f"{OTLP}_TRACES_ENDPOINT": f"{upstream.url}/traces"}).call("unruly_ping")
+    eventually(lambda: len(arrivals) > 1)
+    assert arrivals[1] >= int(arrivals[0] + 2) - 0.1
+
+
+@pytest.mark.parametrize("with_retry_info", [True, False])
+def test_grpc_resource_exhausted_is_retried_only_when_asked(serve, otlp, with_retry_info):
+    def field(number, content):
+        return bytes([number << 3 | 2, len(content)]) + content
+
+    one_second = field(1, b"\x08\x01")
+    status = field(3, field(1, b"type.googleapis.com/google.rpc.RetryInfo") + field(2, one_second))
+    arrivals = []
+
+    def screen(path, context):
+        if path == "/v1/traces":
+            arrivals.append(time.monotonic())
+            if len(arrivals) == 1:
+                if with_retry_info:
+                    context.set_trailing_metadata([("grpc-status-details-bin", status)])
+                context.abort(grpc.StatusCode.RESOURCE_EXHAUSTED, "slow down")
+
+    with grpc_collector(otlp, screen=screen) as address:
+        host = serve(env={f"{OTLP}_ENDPOINT": f"http://{address}", f"{OTLP}_PROTOCOL": "grpc"})
+        host.call("unruly_ping")
+        if with_retry_info:
+            eventually(lambda: calls(otlp))
+            assert arrivals[1] - arrivals[0] >= 1
+        else:
+            host.says("traces are being dropped", "slow down")
+
+
+def test_each_signal_warns_of_its_own_losses(serve, otlp):
+    host = print_and_close(serve(env={f"{OTLP}_ENDPOINT": f"{otlp.url}/nowhere"}))
+    for name in ["traces", "logs", "metrics"]:
+        assert host.stderr.count(f"{name} are being dropped") == 1
+
+
 @pytest.mark.parametrize("protocol", ["http/protobuf", "grpc"])
 def test_a_stalled_collector_holds_up_neither_calls_nor_exit(serve, protocol):
     with socket.create_server(("127.0.0.1", 0)) as stalled:
@@ -248,7 +320,7 @@ def test_a_stalled_collector_holds_up_neither_calls_nor_exit(serve, protocol):
         host = serve(env=variables)
         assert {text(host.call("unruly_ping")) for _ in range(2000)} == {"pong"}
         assert host.close() == 0
-    assert host.stderr.count("dropped:") == 1
+    assert host.stderr.count("traces are being dropped:") == 1
 
 
 def test_what_a_collector_refuses_is_counted(serve, otlp):

@@ -40,42 +40,52 @@ pub struct TelemetrySettings {
 impl TelemetrySettings {
     /// `file` is the settings file, beside which relative paths start.
     pub fn config(&self, file: &Path) -> Result<Config> {
-        Config::load(super::STEM, |name| {
-            let set = std::env::var(name).ok().filter(|value| !value.trim().is_empty());
-            set.or_else(|| self.variable(name, file))
-        })
+        let setting = |name: &str| {
+            let (key, value) = self.stand_in(name, file)?;
+            let place = format!("`{key}` under [telemetry] in {}", file.display());
+            Some((place, value?))
+        };
+        Config::load_with_file(super::STEM, |name| std::env::var(name).ok(), setting)
     }
 
-    fn variable(&self, name: &str, file: &Path) -> Option<String> {
+    /// The key that stands for a variable, and its value if it is set.
+    fn stand_in(&self, name: &str, file: &Path) -> Option<(&'static str, Option<String>)> {
         let text = |value: &Option<Text>| value.as_ref().map(|it| it.as_str().to_owned());
         let path = |value| Some(file.parent()?.join(text(value)?).to_str()?.to_owned());
-        match name.strip_prefix("OTEL_")? {
-            "EXPORTER_OTLP_ENDPOINT" => text(&self.endpoint),
-            "EXPORTER_OTLP_PROTOCOL" => text(&self.protocol),
-            "EXPORTER_OTLP_HEADERS" => Some(pairs(&self.headers, |it| it.expose().to_string())),
-            "EXPORTER_OTLP_COMPRESSION" => text(&self.compression),
-            "EXPORTER_OTLP_TIMEOUT" => self.timeout_ms.map(|it| it.to_string()),
-            "EXPORTER_OTLP_CERTIFICATE" => path(&self.certificate),
-            "EXPORTER_OTLP_CLIENT_CERTIFICATE" => path(&self.client_certificate),
-            "EXPORTER_OTLP_CLIENT_KEY" => path(&self.client_key),
-            "TRACES_EXPORTER" => text(&self.traces_exporter),
-            "LOGS_EXPORTER" => text(&self.logs_exporter),
-            "METRICS_EXPORTER" => text(&self.metrics_exporter),
-            "SERVICE_NAME" => text(&self.service_name),
-            "RESOURCE_ATTRIBUTES" => {
-                Some(pairs(&self.resource_attributes, |it| it.as_str().into()))
+        Some(match name.strip_prefix("OTEL_")? {
+            "EXPORTER_OTLP_ENDPOINT" => ("endpoint", text(&self.endpoint)),
+            "EXPORTER_OTLP_PROTOCOL" => ("protocol", text(&self.protocol)),
+            "EXPORTER_OTLP_HEADERS" => {
+                ("headers", Some(pairs(&self.headers, |it| it.expose().to_string())))
             }
-            "TRACES_SAMPLER" => text(&self.sampler),
-            "TRACES_SAMPLER_ARG" => self.sampler_arg.map(|it| it.to_string()),
-            "PROPAGATORS" => text(&self.propagators),
-            "BSP_MAX_QUEUE_SIZE" => self.queue_size.map(|it| it.to_string()),
-            "METRIC_EXPORT_INTERVAL" => self.metric_interval_ms.map(|it| it.to_string()),
-            "SDK_DISABLED" => self.disabled.map(|it| it.to_string()),
+            "EXPORTER_OTLP_COMPRESSION" => ("compression", text(&self.compression)),
+            "EXPORTER_OTLP_TIMEOUT" => ("timeout_ms", self.timeout_ms.map(|it| it.to_string())),
+            "EXPORTER_OTLP_CERTIFICATE" => ("certificate", path(&self.certificate)),
+            "EXPORTER_OTLP_CLIENT_CERTIFICATE" => {
+                ("client_certificate", path(&self.client_certificate))
+            }
+            "EXPORTER_OTLP_CLIENT_KEY" => ("client_key", path(&self.client_key)),
+            "TRACES_EXPORTER" => ("traces_exporter", text(&self.traces_exporter)),
+            "LOGS_EXPORTER" => ("logs_exporter", text(&self.logs_exporter)),
+            "METRICS_EXPORTER" => ("metrics_exporter", text(&self.metrics_exporter)),
+            "SERVICE_NAME" => ("service_name", text(&self.service_name)),
+            "RESOURCE_ATTRIBUTES" => (
+                "resource_attributes",
+                Some(pairs(&self.resource_attributes, |it| it.as_str().into())),
+            ),
+            "TRACES_SAMPLER" => ("sampler", text(&self.sampler)),
+            "TRACES_SAMPLER_ARG" => ("sampler_arg", self.sampler_arg.map(|it| it.to_string())),
+            "PROPAGATORS" => ("propagators", text(&self.propagators)),
+            "BSP_MAX_QUEUE_SIZE" => ("queue_size", self.queue_size.map(|it| it.to_string())),
+            "METRIC_EXPORT_INTERVAL" => {
+                ("metric_interval_ms", self.metric_interval_ms.map(|it| it.to_string()))
+            }
+            "SDK_DISABLED" => ("disabled", self.disabled.map(|it| it.to_string())),
             "INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT" => {
-                self.capture.map(|it| it.to_string())
+                ("capture", self.capture.map(|it| it.to_string()))
             }
-            _ => None,
-        }
+            _ => return None,
+        })
     }
 }
 

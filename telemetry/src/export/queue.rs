@@ -69,7 +69,7 @@ pub(crate) struct Queue {
     waiting: Mutex<Waiting>,
     filled: [Notify; Signal::ALL.len()],
     dropped: [AtomicU64; DropReason::ALL.len()],
-    warned: AtomicBool,
+    warned: [AtomicBool; Signal::ALL.len()],
 }
 
 impl Queue {
@@ -79,7 +79,7 @@ impl Queue {
             waiting: Mutex::default(),
             filled: Default::default(),
             dropped: Default::default(),
-            warned: AtomicBool::new(false),
+            warned: Default::default(),
         }
     }
 
@@ -121,7 +121,12 @@ impl Queue {
         let other = largest.map(|(key, _)| *key).filter(|largest| *largest != key);
         let evicted = other.and_then(|other| waiting.pop(other));
         let lost = evicted.as_ref().map_or(1, |(_, chunk)| chunk.records);
-        self.lose(DropReason::QueueFull, lost as u64, "the export queue is full");
+        self.lose(
+            other.unwrap_or(key).1,
+            DropReason::QueueFull,
+            lost as u64,
+            "the export queue is full",
+        );
         evicted.is_some()
     }
 
@@ -156,12 +161,13 @@ impl Queue {
         self.dropped[reason as usize].load(Relaxed)
     }
 
-    /// Counts a loss, and warns of the first.
-    pub(super) fn lose(&self, reason: DropReason, records: u64, cause: &str) {
+    /// Counts a loss, and warns of each signal's first.
+    pub(super) fn lose(&self, signal: Signal, reason: DropReason, records: u64, cause: &str) {
         self.count_dropped(reason, records);
-        if !self.warned.swap(true, Relaxed) {
+        if !self.warned[signal as usize].swap(true, Relaxed) {
             terminal::notice(format!(
-                "warning: telemetry is being dropped: {cause}; belljar.telemetry.dropped counts it"
+                "warning: {} are being dropped: {cause}; belljar.telemetry.dropped counts them",
+                signal.name()
             ));
         }
     }

@@ -1,7 +1,7 @@
 //! One OTLP request, over HTTP/protobuf or gRPC.
 
 use std::io::Write;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use anyhow::Result;
 use flate2::{Compression, write::GzEncoder};
@@ -114,12 +114,18 @@ async fn post(
         let body = response.bytes().await.unwrap_or_default();
         return Ok(wire::Response::decode(body).unwrap_or_default());
     }
-    let asked = response.headers().get(RETRY_AFTER).and_then(|it| it.to_str().ok()?.parse().ok());
+    let asked = response.headers().get(RETRY_AFTER).and_then(|it| retry_after(it.to_str().ok()?));
     Err(Refusal {
         cause: format!("the collector answered {status}"),
         retry_after: matches!(status.as_u16(), 429 | 502 | 503 | 504)
-            .then(|| Duration::from_secs(asked.unwrap_or(0))),
+            .then_some(asked.unwrap_or_default()),
     })
+}
+
+/// The header holds seconds or a date.
+fn retry_after(header: &str) -> Option<Duration> {
+    let until = || httpdate::parse_http_date(header).ok()?.duration_since(SystemTime::now()).ok();
+    header.parse().ok().map(Duration::from_secs).or_else(until)
 }
 
 async fn call(
@@ -139,9 +145,13 @@ async fn call(
     response.map(tonic::Response::into_inner).map_err(|status| {
         use Code::{Aborted, Cancelled, DataLoss, DeadlineExceeded, OutOfRange, Unavailable};
         let passing = [Aborted, Cancelled, DataLoss, DeadlineExceeded, OutOfRange, Unavailable];
+        let asked = wire::retry_delay(status.details());
+        // A collector that can recover from this says so by naming a delay.
+        let throttled = status.code() == Code::ResourceExhausted && asked.is_some();
         Refusal {
             cause: format!("gRPC status {:?}: {}", status.code(), status.message()),
-            retry_after: passing.contains(&status.code()).then_some(Duration::ZERO),
+            retry_after: (throttled || passing.contains(&status.code()))
+                .then_some(asked.unwrap_or_default()),
         }
     })
 }

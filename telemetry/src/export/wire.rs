@@ -1,6 +1,8 @@
 //! The OTLP request, with its records left encoded. Traces, logs and metrics number these fields
 //! alike, so one set of messages serves all three.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use opentelemetry_proto::tonic::common::v1::InstrumentationScope;
 use prost::{DecodeError, Message};
@@ -40,6 +42,43 @@ pub(super) struct Response {
 pub(super) struct PartialSuccess {
     #[prost(uint64, tag = "1")]
     pub rejected: u64,
+}
+
+/// The parts of `google.rpc.Status` that lead to a delay.
+#[derive(Clone, Message)]
+struct Status {
+    #[prost(message, repeated, tag = "3")]
+    details: Vec<Any>,
+}
+
+#[derive(Clone, Message)]
+struct Any {
+    #[prost(string, tag = "1")]
+    type_url: String,
+    #[prost(bytes = "bytes", tag = "2")]
+    value: Bytes,
+}
+
+#[derive(Clone, Message)]
+struct RetryInfo {
+    #[prost(message, optional, tag = "1")]
+    delay: Option<Delay>,
+}
+
+#[derive(Clone, Message)]
+struct Delay {
+    #[prost(int64, tag = "1")]
+    seconds: i64,
+    #[prost(int32, tag = "2")]
+    nanos: i32,
+}
+
+/// The wait that the `RetryInfo` in a gRPC status's details asks for.
+pub(super) fn retry_delay(details: &[u8]) -> Option<Duration> {
+    let details = Status::decode(details).ok()?.details;
+    let info = details.into_iter().find(|it| it.type_url.ends_with("/google.rpc.RetryInfo"))?;
+    let Delay { seconds, nanos } = RetryInfo::decode(info.value).ok()?.delay.unwrap_or_default();
+    Some(Duration::new(seconds.max(0) as u64, nanos.max(0) as u32))
 }
 
 /// An encoded scope with no records, to which records can be appended.

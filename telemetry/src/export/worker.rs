@@ -63,8 +63,7 @@ async fn export(queue: Arc<Queue>, to: Destination, mut closed: watch::Receiver<
                 Err(cause) => (batch.records as u64, cause),
             };
             if lost > 0 {
-                let cause = format!("exporting {}: {cause}", to.signal.name());
-                queue.lose(DropReason::ExportFailed, lost, &cause);
+                queue.lose(to.signal, DropReason::ExportFailed, lost, &cause);
             }
             if !batch.full && !closing {
                 break;
