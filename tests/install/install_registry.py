@@ -15,6 +15,12 @@ from support import Process, eventually, run
 MANIFEST = "application/vnd.oci.image.manifest.v1+json"
 WASM = ("application/vnd.wasm.config.v0+json", "application/wasm")
 IMAGE = ("application/vnd.oci.image.config.v1+json", "application/vnd.oci.image.layer.v1.tar+gzip")
+INDEX = "application/vnd.oci.image.index.v1+json"
+ORAS = ("application/vnd.oci.empty.v1+json", "application/vnd.oci.image.layer.v1.tar")
+WASMCLOUD = (
+    "application/vnd.wasmcloud.actor.archive.config",
+    "application/vnd.module.wasm.content.layer.v1+wasm",
+)
 PASSWORD = "open-sesame"
 HTPASSWD = "ada:$2b$04$Yza/gVqB6wk54a/1OfDSBeV3ole.Gv0/qDVeCzfU/OGMM8qRJ/z7m\n"
 
@@ -52,6 +58,18 @@ class Registry:
         }
         body = json.dumps(manifest).encode()
         self.send("PUT", f"{name}/manifests/1", body, MANIFEST)
+        return f"sha256:{sha256(body)}"
+
+    def index(self, name: str, architectures: dict[str, str | None]) -> str:
+        """Moves the tag `1` to an index of the manifests with these digests."""
+        entries = [
+            {"mediaType": MANIFEST, "digest": digest}
+            | {"size": len(self.send("GET", f"{name}/manifests/{digest}", kind=MANIFEST)[1])}
+            | ({"platform": {"architecture": kind, "os": "wasip2"}} if kind else {})
+            for digest, kind in architectures.items()
+        ]
+        body = json.dumps({"schemaVersion": 2, "mediaType": INDEX, "manifests": entries}).encode()
+        self.send("PUT", f"{name}/manifests/1", body, INDEX)
         return f"sha256:{sha256(body)}"
 
     def stored(self, content: bytes) -> Path:

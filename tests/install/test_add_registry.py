@@ -7,8 +7,18 @@ from pathlib import Path
 
 import pytest
 from install_checks import ONE, TWO, add, manifest, refusal, sha256, succeeded
-from install_registry import IMAGE, MANIFEST, PASSWORD, Registry, basic, running_registry
-from support import Folder, belljar
+from install_registry import (
+    IMAGE,
+    MANIFEST,
+    ORAS,
+    PASSWORD,
+    WASMCLOUD,
+    Registry,
+    basic,
+    running_registry,
+)
+from support import Folder, Reply, belljar
+from support.upstream import Upstream
 
 
 @pytest.fixture
@@ -49,6 +59,51 @@ def test_what_the_registry_lacks_is_an_error(folder: Folder, registry: Registry,
 def test_a_container_image_is_refused(folder: Folder, registry: Registry) -> None:
     registry.push("counter", b"a tar archive", IMAGE)
     assert "container image" in refusal(folder, f"oci://{registry.address}/counter:1")
+
+
+@pytest.mark.parametrize("kinds", [ORAS, WASMCLOUD], ids=["oras", "wasmcloud"])
+def test_other_publishers_layouts(
+    folder: Folder, registry: Registry, kinds: tuple[str, str]
+) -> None:
+    registry.push("notes", b"some text", kinds)
+    assert "not a component" in refusal(folder, f"oci://{registry.address}/notes:1")
+    registry.push("counter", ONE, kinds)
+    succeeded(add(folder, f"oci://{registry.address}/counter:1"))
+    assert (folder / "counter.wasm").read_bytes() == ONE
+
+
+def test_an_index_gives_its_one_wasm_manifest(folder: Folder, registry: Registry) -> None:
+    one, two = registry.push("counter", ONE), registry.push("counter", TWO)
+    image = registry.push("counter", b"a tar archive", IMAGE)
+    source = f"oci://{registry.address}/counter:1"
+    for unclear in [{one: "wasm", two: "wasm"}, {image: "amd64"}]:
+        registry.index("counter", dict(unclear))
+        assert "not a component" in refusal(folder, source)
+
+    for entries in [{image: "unknown", one: "wasm"}, {one: None}]:
+        digest = registry.index("counter", dict(entries))
+        succeeded(add(folder, source))
+        assert manifest(folder, "counter")["source"] == f"{source}@{digest}"
+        (folder / "counter.wasm").unlink()
+        succeeded(belljar("sync", "--dir", folder.path))
+        assert (folder / "counter.wasm").read_bytes() == ONE
+
+
+def test_a_manifest_is_capped_and_held_to_its_digest(folder: Folder, upstream: Upstream) -> None:
+    source, digest = upstream.url.replace("http", "oci") + "/counter", f"sha256:{'0' * 64}"
+    upstream.routes["/v2/counter/manifests/1"] = Reply([b" " * 65536] * 100)
+    assert "larger than the limit" in refusal(folder, f"{source}:1")
+    upstream.routes[f"/v2/counter/manifests/{digest}"] = Reply("{}")
+    assert "another digest" in refusal(folder, f"{source}@{digest}")
+
+
+def test_a_registry_that_hides_what_it_lacks(folder: Folder, upstream: Upstream) -> None:
+    challenge = {"WWW-Authenticate": f'Bearer realm="{upstream.url}/token",service="test"'}
+    upstream.routes["/v2/"] = Reply("", 401, challenge)
+    upstream.routes["/token"] = Reply('{"token": "anonymous"}')
+    upstream.routes["/v2/conuter/manifests/1"] = Reply("", 403)
+    assert "may not exist" in refusal(folder, upstream.url.replace("http", "oci") + "/conuter:1")
+    assert upstream.requests[-1].headers["Authorization"] == "Bearer anonymous"
 
 
 def test_an_oversized_layer_is_refused(folder: Folder, registry: Registry) -> None:
