@@ -176,12 +176,24 @@ def test_the_documented_manifest_sends_its_token(folder, upstream):
     assert upstream.requests[0].headers["Authorization"] == "Bearer a-test-token"
 
 
+@pytest.mark.parametrize("partial", ["true", "false"])
+def test_victoriametrics_partial_answer_is_flagged(folder, serve, upstream, partial):
+    data = '{"resultType": "vector", "result": [{"metric": {}, "value": [1, "42"]}]}'
+    reply = f'{{"status": "success", "isPartial": {partial}, "data": {data}, "stats": {{}}}}'
+    upstream.routes["/api/v1/query"] = Reply(reply)
+    install(folder, "query_metrics")
+    found = answer(serve(env={"SHOP_URL": upstream.url}).call("query_metrics", {"query": "up"}))
+    assert found["series"][0]["value"] == 42
+    assert ("partial" in str(found.get("warnings"))) == (partial == "true")
+
+
 def test_each_upstream_failure_has_its_kind_and_remedy(folder, serve, upstream, otlp):
     install(folder, "query_metrics")
     host = serve(env=otlp.env | {"SHOP_URL": upstream.url, "UPSTREAM_TIMEOUT": "2s"})
     cases = [
         (upstream.hold, "UpstreamTimeout", "within 2s; it may be overloaded"),
         (Reply("who are you?", 401), "UpstreamError", "Authorization header"),
+        (Reply("no org id\n", 401), "Misconfigured", "X-Scope-OrgID"),
         (Reply("", 302, {"Location": "/login"}), "UpstreamError", "redirects are not followed"),
         (Reply("<html>Grafana</html>"), "UpstreamBadBody", "PROMETHEUS_URL"),
     ]

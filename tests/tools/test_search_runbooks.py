@@ -8,7 +8,7 @@ import sys
 import jsonschema
 import pytest
 from oncall import answer, install
-from support import ROOT, belljar, text
+from support import ROOT, belljar, error_type, text
 
 TOOL = "search_runbooks"
 PAGE = "---\ntitle: Café queue\n---\n\n## Symptoms\n\nThe espresso backlog grows.\n"
@@ -121,3 +121,28 @@ def test_ten_thousand_runbooks_within_the_default_memory(search, runbooks):
 def test_without_a_mount_it_says_what_to_grant(folder, serve):
     folder.add(TOOL)
     assert "[[mount]]" in text(serve().call(TOOL, {"query": "disk"}))
+
+
+def test_a_result_s_path_reads_the_whole_page(folder, serve, runbooks):
+    long = PAGE + "Étape suivante.\n" * 3000
+    (runbooks / "team").mkdir()
+    (runbooks / "team/queue.md").write_text(long, "utf-8-sig", newline="\r\n")
+    install(folder, TOOL)
+    host = serve(env={"RUNBOOKS_DIR": runbooks})
+    [path] = paths(answer(host.call(TOOL, {"query": "espresso"})))
+    first = answer(host.call(TOOL, {"path": path}))["page"]
+    rest = answer(host.call(TOOL, {"path": f"./{path}", "offset": first["next_offset"]}))["page"]
+    assert (first["title"], first["text"] + rest["text"]) == ("Café queue", long)
+    assert "next_offset" not in rest
+
+
+def test_a_path_reads_only_what_a_search_could_find(folder, serve, runbooks, tmp_path):
+    for name in [".draft.md", "keys.txt", "../outside.md"]:
+        (runbooks / name).write_text("private")
+    (runbooks / "link.md").symlink_to("../outside.md")
+    os.mkfifo(runbooks / "pipe.md")
+    install(folder, TOOL)
+    host = serve(env={"RUNBOOKS_DIR": runbooks})
+    for path in [".draft.md", "keys.txt", "../outside.md", "link.md", "pipe.md", "/a.md", "no.md"]:
+        assert "there is no runbook" in text(host.call(TOOL, {"path": path})), path
+    assert error_type(host.call(TOOL, {})) == "invalid_arguments"

@@ -83,3 +83,14 @@ def test_the_documented_manifest_gives_one_service_its_own_url(folder, serve, up
 def test_without_a_manifest_it_says_what_to_set(folder, serve):
     folder.add(TOOL)
     assert "set HEALTH_URL under [env]" in text(serve().call(TOOL, {"service": "cart"}))
+
+
+def test_bad_news_in_another_format_is_never_healthy(host, upstream):
+    for body, status in [
+        ('{"Status":"Degraded"}', "degraded"),
+        ('{"status":1}', "unknown"),
+        ('{"status":{"indicator":"critical"}}', "unhealthy"),
+        ("[+]ping ok\n[-]etcd failed: reason withheld\n", "unhealthy"),
+    ]:
+        upstream.routes["/health/orders"] = Reply(body)
+        assert answer(host.call(TOOL, {"service": "orders"}))["status"] == status, body

@@ -2,27 +2,18 @@
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::Value;
+use serde_json::{Value, json};
+
+use crate::status::{Status, field, status_of};
 
 const MAX_DEPENDENCIES: usize = 30;
 const MAX_DEPTH: usize = 4;
 const TEXT_CHARS: usize = 300;
 
-const STATUS_KEYS: &[&str] = &["status", "state", "health", "healthy", "ok"];
-const MESSAGE_KEYS: &[&str] = &["message", "output", "error", "reason", "description"];
-/// Ours; Spring Boot's; the IETF draft's and MicroProfile's; ASP.NET's; Terminus's.
-const DEPENDENCY_KEYS: &[&str] = &["dependencies", "components", "checks", "entries", "details"];
-
-// Worst first, which is the order that dependencies are listed in.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Status {
-    Unhealthy,
-    Degraded,
-    Pending,
-    Unknown,
-    Healthy,
-}
+const MESSAGE_KEYS: &[&str] = &["message", "output", "error", "reason", "description", "exception"];
+/// Ours; Spring Boot's and Statuspage's; the IETF draft's and MicroProfile's; ASP.NET's two; Terminus's.
+const DEPENDENCY_KEYS: &[&str] =
+    &["dependencies", "components", "checks", "entries", "results", "details"];
 
 #[derive(Debug, Serialize, JsonSchema)]
 pub struct Health {
@@ -53,15 +44,17 @@ pub struct Dependency {
 /// `None` if the reply says nothing about the service's health, as a 404 or a login page does.
 pub fn read(service: &str, http_status: u16, body: &str) -> Option<Health> {
     let body = body.trim_start_matches('\u{feff}').trim();
-    let document = serde_json::from_str(body).unwrap_or_else(|_| Value::from(body));
+    let parsed = serde_json::from_str(body).ok().or_else(|| kubernetes_checks(body));
+    let is_prose = parsed.is_none() && !body.starts_with(['<', '{', '[']);
+    let document = parsed.unwrap_or_else(|| Value::from(body));
     let stated = status_of(&document);
     let status = match (http_status, stated) {
         (500.., None | Some(Status::Healthy | Status::Unknown)) => Status::Unhealthy,
         // Some frameworks report a failing dependency as 424.
         (200..300 | 424 | 500.., Some(stated)) => stated,
-        // A web page is more often a catch-all route than a health check.
-        (200..300, None) if body.starts_with('<') => Status::Unknown,
-        (200..300, None) => Status::Healthy,
+        (200..300, None) if is_prose => Status::Healthy,
+        // JSON may say anything, and a web page is more often a catch-all route than a check.
+        (200..300, None) => Status::Unknown,
         _ => return None,
     };
 
@@ -84,41 +77,24 @@ pub fn read(service: &str, http_status: u16, body: &str) -> Option<Health> {
     })
 }
 
-fn status_of(value: &Value) -> Option<Status> {
-    match value {
-        Value::Bool(true) => Some(Status::Healthy),
-        Value::Bool(false) => Some(Status::Unhealthy),
-        Value::String(word) => named(word),
-        Value::Object(fields) => STATUS_KEYS.iter().find_map(|key| {
-            let field = fields.get(*key)?;
-            status_of(field).or(field.is_string().then_some(Status::Unknown))
-        }),
-        _ => None,
-    }
-}
-
-/// The status that a text is, or opens with, as in `DOWN: no database`.
-fn named(text: &str) -> Option<Status> {
-    let word = text.split([':', ',', '.', '!', '\n']).next()?.trim();
-    Some(match word.to_ascii_lowercase().replace([' ', '-'], "_").as_str() {
-        "healthy" | "ok" | "up" | "pass" | "passing" | "green" | "serving" | "ready" | "alive"
-        | "running" | "operational" | "success" => Status::Healthy,
-        "degraded" | "warn" | "warning" | "yellow" => Status::Degraded,
-        "unhealthy" | "down" | "fail" | "failed" | "failing" | "error" | "critical" | "red"
-        | "out_of_service" | "not_serving" | "not_ready" | "not_ok" | "unavailable" => {
-            Status::Unhealthy
-        }
-        "pending" | "starting" | "initializing" => Status::Pending,
-        "unknown" => Status::Unknown,
-        _ => return None,
-    })
+/// The lines of `/readyz?verbose`, such as `[-]etcd failed: reason withheld`, as a document.
+fn kubernetes_checks(body: &str) -> Option<Value> {
+    let check = |line: &str| {
+        let passed = line.starts_with("[+]");
+        let line = line.strip_prefix(if passed { "[+]" } else { "[-]" })?;
+        let (name, said) = line.split_once(' ').unwrap_or((line, ""));
+        Some(json!({"name": name, "ok": passed, "message": if passed { "" } else { said }}))
+    };
+    let checks: Vec<Value> = body.lines().filter_map(check).collect();
+    let passed = checks.iter().all(|check| check["ok"] == true);
+    (!checks.is_empty()).then(|| json!({"ok": passed, "checks": checks}))
 }
 
 fn collect(parent: &Value, prefix: &str, depth: usize, found: &mut Vec<Dependency>) {
     // Spring Boot's `details` also holds facts, such as `"exists": true`, that are not checks.
     let is_check = |key: &str, check: &Value| key != "details" || check.is_object();
     for key in DEPENDENCY_KEYS {
-        for (name, check) in members(&parent[*key]) {
+        for (name, check) in field(parent, key).map(members).unwrap_or_default() {
             let Some(status) = status_of(check).filter(|_| is_check(key, check)) else { continue };
             let name = clip(&format!("{prefix}{name}"));
             if depth > 0 {
@@ -134,7 +110,7 @@ fn members(checks: &Value) -> Vec<(String, &Value)> {
     match checks {
         Value::Array(list) => list
             .iter()
-            .map(|check| (text_of(check, &["name", "id"]).unwrap_or_default(), check))
+            .map(|check| (text_of(check, &["name", "id", "key"]).unwrap_or_default(), check))
             .collect(),
         Value::Object(map) => map
             .iter()
@@ -151,11 +127,14 @@ fn members(checks: &Value) -> Vec<(String, &Value)> {
 }
 
 fn message_of(value: &Value) -> Option<String> {
-    text_of(value, MESSAGE_KEYS).or_else(|| text_of(&value["details"], MESSAGE_KEYS))
+    let places = [Some(value), field(value, "details"), field(value, "status")];
+    places.into_iter().find_map(|place| text_of(place?, MESSAGE_KEYS))
 }
 
 fn text_of(value: &Value, keys: &[&str]) -> Option<String> {
-    keys.iter().find_map(|key| value[*key].as_str().filter(|text| !text.is_empty())).map(clip)
+    keys.iter()
+        .find_map(|key| field(value, key)?.as_str().filter(|text| !text.is_empty()))
+        .map(clip)
 }
 
 fn clip(text: &str) -> String {

@@ -1,6 +1,7 @@
 //! Asks a service's health endpoint, and returns a typed status.
 
 mod health;
+mod status;
 #[cfg(test)]
 mod tests;
 

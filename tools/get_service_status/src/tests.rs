@@ -4,7 +4,7 @@ use belljar_sdk::http::Response;
 use belljar_sdk::testing::TestHost;
 use serde_json::json;
 
-use super::health::Status::{self, Degraded, Healthy, Pending, Unhealthy, Unknown};
+use super::status::Status::{self, Degraded, Healthy, Pending, Unhealthy, Unknown};
 use super::*;
 
 fn endpoint() -> Upstream {
@@ -30,6 +30,13 @@ fn weighs_the_code_and_the_body() {
         (200, "\u{feff}{\"status\": \"pending\"}", Pending),
         (200, r#"{"healthy": false}"#, Unhealthy),
         (200, r#"{"status": "purple"}"#, Unknown),
+        (200, r#"{"Status": "Degraded"}"#, Degraded),
+        (200, r#"{"status": {"indicator": "critical"}}"#, Unhealthy),
+        (200, r#"{"status": {"indicator": "none"}}"#, Healthy),
+        (200, r#"{"health": "true", "reason": ""}"#, Healthy),
+        (200, r#"{"health": "false"}"#, Unhealthy),
+        (200, r#"{"status": 200, "healthy": true}"#, Healthy),
+        (200, "[+]ping ok\nreadyz check passed", Healthy),
         (200, "<html>Sign in</html>", Unknown),
         (503, "Service Unavailable", Unhealthy),
         (503, r#"{"status": "ok"}"#, Unhealthy),
@@ -38,6 +45,42 @@ fn weighs_the_code_and_the_body() {
         assert_eq!(given(code, body).unwrap().status, expected, "{code} {body}");
     }
     assert_eq!(given(503, "no database").unwrap().message.unwrap(), "no database");
+}
+
+#[test]
+fn json_that_is_not_understood_is_unknown_and_shown() {
+    for body in [r#"{"status":1}"#, r#"{"up":3}"#, r#"{"status":"o"#, "{}", "[]", "0", "null"] {
+        let health = given(200, body).unwrap();
+        assert_eq!((health.status, health.message.as_deref()), (Unknown, Some(body)));
+    }
+}
+
+#[test]
+fn reads_asp_net() {
+    let results = json!({"db": {"Status": "Degraded", "Description": "slow"}, "mq": {"Status": 2}});
+    let health = given(200, json!({"Status": "Degraded", "Results": results})).unwrap();
+    assert_eq!(dependencies(&health), [("db", Degraded, Some("slow")), ("mq", Unknown, None)]);
+}
+
+#[test]
+fn reads_statuspage() {
+    let body = json!({
+        "status": {"indicator": "minor", "description": "Minor Service Outage"},
+        "components": [{"id": "x1", "name": "API", "status": "major_outage", "description": null}],
+    });
+    let health = given(200, body).unwrap();
+    assert_eq!(
+        (health.status, health.message.as_deref()),
+        (Degraded, Some("Minor Service Outage"))
+    );
+    assert_eq!(dependencies(&health), [("API", Unhealthy, None)]);
+}
+
+#[test]
+fn reads_kubernetes() {
+    let health = given(500, "[+]ping ok\n[-]etcd failed: reason withheld\nreadyz check failed");
+    let expected = [("etcd", Unhealthy, Some("failed: reason withheld")), ("ping", Healthy, None)];
+    assert_eq!(dependencies(&health.unwrap()), expected);
 }
 
 #[test]

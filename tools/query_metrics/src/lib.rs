@@ -18,6 +18,7 @@ use reply::Reply;
 use window::Window;
 
 const URL_VARIABLE: &str = "PROMETHEUS_URL";
+const PARTIAL: &str = "The answer is partial: some of the server's storage did not reply.";
 const ERROR_CHARS: usize = 1000;
 
 /// Runs a PromQL query, at an instant or over a range. Large answers are summarised.
@@ -56,6 +57,11 @@ fn evaluate(prometheus: &Upstream, query: &str, window: &Window) -> Result<Answe
 }
 
 fn read(response: &Response) -> Result<Answer> {
+    if !response.is_success() && response.text().contains("no org id") {
+        let remedy = "the server wants a tenant (\"no org id\"); set an X-Scope-OrgID header under \
+            [[http]] in the manifest";
+        return Err(Error::new(upstream::MISCONFIGURED, remedy));
+    }
     let not_prometheus = |why: &dyn std::fmt::Display| {
         if !response.is_success() {
             return upstream::refusal(response, URL_VARIABLE);
@@ -78,6 +84,8 @@ fn read(response: &Response) -> Result<Answer> {
         ));
     }
     let data = reply.data.ok_or_else(|| not_prometheus(&"it has no data"))?;
-    let warnings: Vec<_> = reply.warnings.into_iter().chain(reply.infos).flatten().collect();
+    let partial = reply.is_partial.then(|| vec![PARTIAL.to_owned()]);
+    let warnings: Vec<_> =
+        [partial, reply.warnings, reply.infos].into_iter().flatten().flatten().collect();
     Answer::new(&data, &warnings).map_err(|error| not_prometheus(&error))
 }

@@ -11,6 +11,9 @@ pub struct Reply<'a> {
     #[serde(rename = "errorType")]
     pub error_type: Option<String>,
     pub error: Option<String>,
+    /// VictoriaMetrics sets it when some of its storage nodes did not answer.
+    #[serde(rename = "isPartial", default)]
+    pub is_partial: bool,
     pub warnings: Option<Vec<String>>,
     pub infos: Option<Vec<String>>,
 }

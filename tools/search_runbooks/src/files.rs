@@ -1,6 +1,7 @@
 //! Finds and reads the Markdown files under a folder.
 
 use std::collections::{HashSet, VecDeque};
+use std::ffi::OsStr;
 use std::fmt::Display;
 use std::fs::{self, File, FileType, ReadDir};
 use std::io::{self, Read};
@@ -76,7 +77,7 @@ impl Walk<'_> {
                 ))
             })?;
             let (name, kind) = (child.file_name(), child.file_type()?);
-            if name.as_encoded_bytes().starts_with(b".") {
+            if is_hidden(&name) {
                 continue;
             }
             let entry = Entry { shown: shown.join(&name), real: real.join(&name), kind };
@@ -128,7 +129,11 @@ fn resolve(mut real: PathBuf, path: &Path) -> PathBuf {
     real
 }
 
-fn is_markdown(path: &Path) -> bool {
+pub fn is_hidden(name: &OsStr) -> bool {
+    name.as_encoded_bytes().starts_with(b".")
+}
+
+pub fn is_markdown(path: &Path) -> bool {
     let extension = path.extension().unwrap_or_default();
     ["md", "markdown", "mdx"].iter().any(|known| extension.eq_ignore_ascii_case(known))
 }

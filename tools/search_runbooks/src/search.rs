@@ -9,10 +9,11 @@ use serde::Serialize;
 use crate::files::{self, Skipped};
 use crate::page::{Page, Passage};
 use crate::rank::{Corpus, Counts};
+use crate::whole::WholePage;
 
 const TITLE_WEIGHT: u32 = 3;
 
-#[derive(Debug, PartialEq, Serialize, JsonSchema)]
+#[derive(Debug, Default, PartialEq, Serialize, JsonSchema)]
 pub struct Found {
     /// The best runbooks, best first.
     pub results: Vec<Hit>,
@@ -23,6 +24,9 @@ pub struct Found {
     /// What could not be read, and why.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub skipped: Vec<String>,
+    /// The page that `path` asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub page: Option<WholePage>,
 }
 
 #[derive(Debug, PartialEq, Serialize, JsonSchema)]
@@ -65,7 +69,13 @@ pub fn search(root: &Path, terms: &[String], limit: usize) -> io::Result<Found> 
             Err(error) => skipped.add(path, error),
         }
     }
-    Ok(Found { results, matched: ranked.len(), searched: corpus.pages, skipped: skipped.report() })
+    Ok(Found {
+        results,
+        matched: ranked.len(),
+        searched: corpus.pages,
+        skipped: skipped.report(),
+        page: None,
+    })
 }
 
 fn count(path: &Path, page: &Page, terms: &[String]) -> Counts {
