@@ -39,6 +39,7 @@ impl Lab {
     pub fn belljar(&self) -> Server {
         self.server(&self.belljar, &["--http", "127.0.0.1:0"])
             .env("BELLJAR_CACHE_DIR", self.caches.join("belljar"))
+            .env("BELLJAR_STATE_DIR", self.scratch.path().join("state"))
             .exporting_to(&self.mock)
     }
 

@@ -4,6 +4,7 @@
 //! The OpenTelemetry SDK binds an exporter to one resource and a thread to each processor. A host
 //! has a resource per tool, so spans and logs are built as OTLP messages and share one queue.
 
+pub mod archive;
 mod attribute;
 mod config;
 mod context;

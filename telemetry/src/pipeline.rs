@@ -1,6 +1,6 @@
 //! A process's telemetry, and the services that write to it.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
@@ -12,6 +12,7 @@ use opentelemetry_sdk::trace::{SamplingDecision, ShouldSample};
 use parking_lot::Mutex;
 use prost::Message;
 
+use crate::archive::{Archive, Kind, encoded};
 use crate::context::new_span_id;
 use crate::export::{Queue, Signal, Worker};
 use crate::metrics::Metrics;
@@ -36,6 +37,7 @@ struct Sinks {
     queue: Arc<Queue>,
     exported: [bool; Signal::ALL.len()],
     store: Option<Arc<Store>>,
+    archive: OnceLock<Arc<dyn Archive>>,
 }
 
 /// Cheap to clone. Call [`shutdown`](Self::shutdown) before exiting.
@@ -62,7 +64,8 @@ impl Telemetry {
             attribute(names::SERVICE_VERSION, env!("CARGO_PKG_VERSION")),
             attribute(names::SERVICE_INSTANCE_ID, format!("{:032x}", fastrand::u128(..))),
         ];
-        let sinks = Sinks { config, queue: queue.clone(), exported, store: options.store };
+        let (store, archive) = (options.store, OnceLock::new());
+        let sinks = Sinks { config, queue: queue.clone(), exported, store, archive };
         let own = Service::new(Arc::new(sinks), merged(resource, &defaults));
 
         let metrics = Metrics::new(&own, push_every, options.prometheus)?;
@@ -72,6 +75,11 @@ impl Telemetry {
 
     pub fn config(&self) -> &Config {
         self.own.config()
+    }
+
+    /// From now on, every span and log also goes to `archive`. There can be only one.
+    pub fn archive_to(&self, archive: Arc<dyn Archive>) {
+        self.own.0.sinks.archive.get_or_init(|| archive);
     }
 
     /// This process's own service.
@@ -195,7 +203,9 @@ impl Service {
         context: SpanContext,
         parent: Option<&SpanContext>,
     ) -> Span {
-        let recording = context.sampled && self.0.sinks.keeps(Signal::Traces);
+        let sinks = &self.0.sinks;
+        let recording =
+            context.sampled && (sinks.keeps(Signal::Traces) || sinks.archive.get().is_some());
         Span::new(name, kind, context, parent, recording)
     }
 
@@ -208,19 +218,19 @@ impl Service {
         if span.end_time_unix_nano == 0 {
             span.end_time_unix_nano = now().max(span.start_time_unix_nano);
         }
-        self.push(Signal::Traces, &span);
+        self.send(Kind::Span, &span.trace_id, &span);
         if let Some(store) = &self.0.sinks.store {
             store.add_span(self.0.resource.clone(), span);
         }
     }
 
-    /// Whether logs go anywhere, and so are worth building.
+    /// Whether logs go where someone is looking. An archive does not count.
     pub fn keeps_logs(&self) -> bool {
         self.0.sinks.keeps(Signal::Logs)
     }
 
     pub fn log(&self, log: Log) {
-        self.push(Signal::Logs, &log.data);
+        self.send(Kind::Log, &log.data.trace_id, &log.data);
         if let Some(store) = &self.0.sinks.store {
             store.add_log(self.0.resource.clone(), log.data);
         }
@@ -228,6 +238,19 @@ impl Service {
 
     pub fn count_dropped(&self, reason: DropReason, records: u64) {
         self.0.sinks.queue.count_dropped(reason, records);
+    }
+
+    /// Encodes `record` once, for both export and the archive.
+    fn send(&self, kind: Kind, trace_id: &[u8], record: &impl Message) {
+        let signal = match kind {
+            Kind::Span => Signal::Traces,
+            Kind::Log => Signal::Logs,
+        };
+        let Some(archive) = self.0.sinks.archive.get() else { return self.push(signal, record) };
+        encoded(record, |record| {
+            self.push(signal, record);
+            archive.keep(kind, &self.0.encoded, trace_id, &record.0);
+        });
     }
 
     pub(crate) fn push(&self, signal: Signal, record: &impl Message) {

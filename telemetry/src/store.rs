@@ -4,8 +4,9 @@ use std::collections::VecDeque;
 use std::ops::Deref;
 use std::sync::Arc;
 
+use opentelemetry_proto::tonic::resource::v1::Resource;
 use parking_lot::Mutex;
-use prost::Message;
+use prost::{DecodeError, Message};
 
 use crate::otlp::{KeyValue, LogRecord, Metric, Span, StatusCode};
 use crate::{Attributes, names};
@@ -28,6 +29,21 @@ impl<T> Deref for Stored<T> {
     fn deref(&self) -> &T {
         &self.record
     }
+}
+
+impl Stored<LogRecord> {
+    /// When it happened, or else when it was seen.
+    pub fn time(&self) -> u64 {
+        match self.time_unix_nano {
+            0 => self.observed_time_unix_nano,
+            stated => stated,
+        }
+    }
+}
+
+/// The attributes of an encoded resource.
+pub fn decode_resource(encoded: &[u8]) -> Result<Arc<[KeyValue]>, DecodeError> {
+    Ok(Resource::decode(encoded)?.attributes.into())
 }
 
 impl<T> Stored<T> {

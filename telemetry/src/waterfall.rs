@@ -5,7 +5,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::otlp::{KeyValue, LogRecord, Span, SpanKind};
+use crate::otlp::{Event, KeyValue, LogRecord, Span, SpanKind};
 use crate::redact::clip;
 use crate::repeats::Mark;
 use crate::store::{Store, Stored};
@@ -16,7 +16,8 @@ const BAR_WIDTH: u64 = 20;
 const MAX_NAME: usize = 48;
 const MAX_INDENT: usize = 12;
 
-type Spans = [Arc<Stored<Span>>];
+pub type Spans = [Arc<Stored<Span>>];
+pub type Logs = [Arc<Stored<LogRecord>>];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
@@ -47,22 +48,42 @@ pub fn in_tree_order(spans: &Spans) -> Vec<(usize, &Stored<Span>)> {
     rows
 }
 
+/// Whether `span` only scores a run, perhaps long after it.
+pub fn is_feedback(span: &Span) -> bool {
+    span.name == "feedback"
+        && span.events.iter().any(|event| event.name == names::event::GEN_AI_EVALUATION_RESULT)
+}
+
+/// When a trace's work began and ended, which feedback does not change.
+pub fn extent(spans: &Spans) -> (u64, u64) {
+    let start = spans.iter().map(|span| span.start_time_unix_nano).min().unwrap_or(0);
+    let work = spans.iter().filter(|span| !is_feedback(span));
+    (start, work.map(|span| span.end_time_unix_nano).max().unwrap_or(start))
+}
+
 /// Draws the trace with this hex id.
 pub fn draw(store: &Store, trace_id: &str, detail: Detail) -> String {
     let id = hex::decode(trace_id).unwrap_or_default();
-    let spans: Vec<_> = store.spans().into_iter().filter(|span| span.trace_id == id).collect();
+    let (mut spans, mut logs) = (store.spans(), store.logs());
+    spans.retain(|span| span.trace_id == id);
+    logs.retain(|log| log.trace_id == id);
+    draw_records(trace_id, &spans, &logs, detail)
+}
+
+/// Draws one trace's spans, and then the logs that belong to none of them.
+pub fn draw_records(trace_id: &str, spans: &Spans, records: &Logs, detail: Detail) -> String {
+    let known: HashSet<_> = spans.iter().map(|span| span.span_id.as_slice()).collect();
     let mut logs = HashMap::<_, Vec<_>>::new();
-    for log in store.logs().into_iter().filter(|log| log.trace_id == id) {
-        logs.entry(log.span_id.clone()).or_default().push(log);
+    for log in records {
+        logs.entry(known.get(log.span_id.as_slice()).copied()).or_default().push(log.clone());
     }
-    let rows = in_tree_order(&spans);
+    let rows = in_tree_order(spans);
     let indent = |depth: usize| "  ".repeat(depth.min(MAX_INDENT));
     let label = |depth, span: &Span| indent(depth) + &clip(&inert(&span.name), MAX_NAME);
     let name_width = rows.iter().map(|(depth, span)| label(*depth, span).chars().count()).max();
     let service_width = spans.iter().map(|span| inert(span.service()).chars().count()).max();
     let (name_width, service_width) = (name_width.unwrap_or(0), service_width.unwrap_or(0));
-    let start = spans.iter().map(|span| span.start_time_unix_nano).min().unwrap_or(0);
-    let end = spans.iter().map(|span| span.end_time_unix_nano).max().unwrap_or(0);
+    let (start, end) = extent(spans);
 
     let services: HashSet<_> = spans.iter().map(|span| span.service()).collect();
     let mut text = format!(
@@ -81,19 +102,23 @@ pub fn draw(store: &Store, trace_id: &str, detail: Detail) -> String {
         );
         writeln!(text, "{}", line.trim_end()).ok();
         if detail == Detail::EventsAndLogs {
-            for line in details(span, logs.get(&span.span_id).map_or(&[], Vec::as_slice)) {
+            let logs = logs.remove(&Some(span.span_id.as_slice())).unwrap_or_default();
+            for line in details(&span.events, &logs) {
                 writeln!(text, "{}· {}", indent(depth + 1), inert(&line)).ok();
             }
         }
     }
-    text + &time_spent(&spans).unwrap_or_default()
+    if let Some(loose) = logs.get(&None).filter(|_| detail == Detail::EventsAndLogs) {
+        text.extend(details(&[], loose).map(|line| format!("· {}\n", inert(&line))));
+    }
+    text + &time_spent(spans).unwrap_or_default()
 }
 
 fn counted(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
-fn readable(duration: Duration) -> String {
+pub fn readable(duration: Duration) -> String {
     match duration.as_micros() {
         micros @ ..1000 => format!("{micros} µs"),
         micros @ ..1_000_000 => format!("{:.1} ms", micros as f64 / 1e3),
@@ -103,7 +128,7 @@ fn readable(duration: Duration) -> String {
 
 fn bar(span: &Span, start: u64, end: u64) -> String {
     let cell_width = end.saturating_sub(start) / BAR_WIDTH + 1;
-    let cell = |time: u64| time.saturating_sub(start) / cell_width;
+    let cell = |time: u64| (time.saturating_sub(start) / cell_width).min(BAR_WIDTH - 1);
     let filled = cell(span.start_time_unix_nano)..=cell(span.end_time_unix_nano);
     (0..BAR_WIDTH).map(|at| if filled.contains(&at) { '█' } else { '·' }).collect()
 }
@@ -130,18 +155,18 @@ fn notes(span: &Stored<Span>) -> String {
     notes.join("; ")
 }
 
-fn details(span: &Span, logs: &[Arc<Stored<LogRecord>>]) -> impl Iterator<Item = String> {
+fn details(events: &[Event], logs: &Logs) -> impl Iterator<Item = String> {
     let pairs = |attributes: &[KeyValue]| -> String {
         let shown = attributes.iter().filter_map(|it| Some((&it.key, it.value.as_ref()?)));
         shown.map(|(key, value)| format!(" {key}={}", value_to_json(value))).collect()
     };
-    let events = span.events.iter().map(|event| {
+    let events = events.iter().map(|event| {
         (event.time_unix_nano, format!("event {}{}", event.name, pairs(&event.attributes)))
     });
     let logs = logs.iter().map(|log| {
         let body = log.body.as_ref().map(value_to_json).unwrap_or_default();
         let body = body.as_str().map_or_else(|| body.to_string(), String::from);
-        (log.time_unix_nano, format!("{} {body}{}", log.severity_text, pairs(&log.attributes)))
+        (log.time(), format!("{} {body}{}", log.severity_text, pairs(&log.attributes)))
     });
     let mut lines: Vec<_> = events.chain(logs).collect();
     lines.sort_by_key(|(time, _)| *time);
@@ -165,7 +190,11 @@ fn time_spent(spans: &Spans) -> Option<String> {
         tools += inside;
         transport += call.duration().saturating_sub(inside);
     }
-    let cost = run.attributes.number(names::AGENT_COST_USD).map(|usd| format!(", ${usd:.4}"));
+    let real = run.attributes.number(names::AGENT_COST_USD);
+    let cost = match run.attributes.number(names::AGENT_PRETEND_COST_USD) {
+        Some(usd) if real == Some(0.0) => Some(format!(", a pretend ${usd:.4}")),
+        _ => real.map(|usd| format!(", ${usd:.4}")),
+    };
     Some(format!(
         "Model {}, tools {}, transport {}, {}{}\n",
         readable(doing("chat").map(|span| span.duration()).sum()),

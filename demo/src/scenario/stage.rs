@@ -132,6 +132,8 @@ impl Stage {
         }
         // A manifest reads an empty variable as unset.
         command.env("SHOP_URL", self.shop.origin().ascii_serialization()).env("RUNBOOKS_DIR", "");
+        // Staged faults do not belong in the user's own history.
+        command.env("BELLJAR_STATE_DIR", program.with_file_name("demo-state"));
         command.stdin(Stdio::null()).stdout(Stdio::piped());
         Ok(command)
     }
