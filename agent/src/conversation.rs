@@ -16,34 +16,45 @@ pub type Exchange<'a> = (&'a ToolCall, &'a ToolResult);
 
 /// Everything that a model is sent.
 pub struct Conversation {
-    pub system: &'static str,
+    pub system: String,
     pub tools: Vec<ToolSpec>,
     pub messages: Vec<Message>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize)]
 pub struct ToolSpec {
     pub name: String,
     pub description: String,
     pub schema: Map<String, Value>,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Message {
-    User(String),
+    User(Question),
     Assistant(Turn),
     /// One for each call of the turn before, in the same order.
     Results(Vec<ToolResult>),
 }
 
-#[derive(Default)]
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Question {
+    pub text: String,
+    /// When and where it was asked. In the system prompt, this would spoil the provider's cache.
+    pub time: String,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Turn {
     pub text: String,
     pub calls: Vec<ToolCall>,
-    /// The provider's own blocks, where it wants them sent back unchanged.
+    /// The turn in the provider's format, to be sent back as it came. Null if the agent wrote it.
     pub verbatim: Value,
+    /// Whether what came before it has changed since, which voids signatures over that.
+    pub detached: bool,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ToolCall {
     pub id: String,
     pub name: String,
@@ -51,6 +62,7 @@ pub struct ToolCall {
     pub arguments: String,
 }
 
+#[derive(Clone, Serialize, Deserialize)]
 pub struct ToolResult {
     pub call_id: String,
     pub text: String,
@@ -66,13 +78,15 @@ pub struct Reply {
     pub usage: Usage,
 }
 
-/// Token counts. Input includes what was read from or written to the provider's cache.
+/// Token counts. Input includes what was read from or written to the provider's cache, and
+/// output includes reasoning.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub struct Usage {
     pub input_tokens: u64,
     pub output_tokens: u64,
     pub cache_read_tokens: u64,
     pub cache_write_tokens: u64,
+    pub reasoning_tokens: u64,
 }
 
 impl Usage {
@@ -87,10 +101,38 @@ impl AddAssign for Usage {
         self.output_tokens += more.output_tokens;
         self.cache_read_tokens += more.cache_read_tokens;
         self.cache_write_tokens += more.cache_write_tokens;
+        self.reasoning_tokens += more.reasoning_tokens;
+    }
+}
+
+impl Question {
+    pub fn now(text: &str) -> Self {
+        let now = jiff::ZonedDateTime::now();
+        Self {
+            text: text.into(),
+            time: now.strftime("%Y-%m-%dT%H:%M:%S%:z, time zone %:Q").to_string(),
+        }
+    }
+
+    pub fn for_model(&self) -> String {
+        format!("{}\n\n[Asked at {}]", self.text, self.time)
+    }
+}
+
+impl ToolResult {
+    /// For an API that has no flag for an error.
+    pub fn labelled(&self) -> String {
+        format!("{}{}", if self.is_error { "Error: " } else { "" }, self.text)
     }
 }
 
 impl ToolCall {
+    /// Servers that parse the history refuse a request that holds broken arguments.
+    pub fn sound_arguments(&self) -> &str {
+        let is_object = serde_json::from_str::<Map<_, _>>(&self.arguments).is_ok();
+        if is_object { &self.arguments } else { "{}" }
+    }
+
     /// The arguments, or what to tell the model about them.
     pub fn parse_arguments(&self) -> Result<Map<String, Value>, String> {
         if self.arguments.trim().is_empty() {
@@ -108,9 +150,27 @@ fn estimate(parts: &[&str]) -> u64 {
 }
 
 impl Turn {
+    pub fn saying(text: impl Into<String>) -> Self {
+        Self { text: text.into(), ..Self::default() }
+    }
+
     pub fn estimated_tokens(&self) -> u64 {
         let calls = self.calls.iter().map(|call| estimate(&[&call.name, &call.arguments]));
         estimate(&[&self.text]) + calls.sum::<u64>()
+    }
+}
+
+impl Message {
+    pub fn estimated_tokens(&self) -> u64 {
+        match self {
+            Self::User(question) => estimate(&[&question.text]),
+            Self::Assistant(turn) => turn.estimated_tokens(),
+            Self::Results(results) => results.iter().map(|it| estimate(&[&it.text])).sum(),
+        }
+    }
+
+    pub fn is_question(&self) -> bool {
+        matches!(self, Self::User(_))
     }
 }
 
@@ -124,17 +184,14 @@ impl Conversation {
                 &Value::from(tool.schema.clone()).to_string(),
             ])
         });
-        let messages = self.messages.iter().map(|message| match message {
-            Message::User(text) => estimate(&[text]),
-            Message::Assistant(turn) => turn.estimated_tokens(),
-            Message::Results(results) => results.iter().map(|it| estimate(&[&it.text])).sum(),
-        });
-        estimate(&[self.system]) + tools.chain(messages).sum::<u64>()
+        let messages = self.messages.iter().map(Message::estimated_tokens);
+        estimate(&[&self.system]) + tools.chain(messages).sum::<u64>()
     }
 
-    /// Each call so far, with its result.
+    /// Each call since the latest question, with its result.
     pub fn exchanges(&self) -> Vec<Exchange<'_>> {
-        let pairs = self.messages.windows(2).filter_map(|pair| match pair {
+        let start = self.messages.iter().rposition(Message::is_question).unwrap_or(0);
+        let pairs = self.messages[start..].windows(2).filter_map(|pair| match pair {
             [Message::Assistant(turn), Message::Results(results)] => {
                 Some(turn.calls.iter().zip(results))
             }

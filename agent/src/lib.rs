@@ -1,16 +1,20 @@
 //! `sre-copilot`: an on-call agent whose every run is one trace.
 //!
-//! Imports point one way: `cli → run → model | toolbox → conversation`.
+//! Imports point one way: `cli → run → model | toolbox | memory → conversation | person`.
 
 pub mod cli;
 mod conversation;
+mod instructions;
+mod memory;
 mod metrics;
 mod model;
 pub mod options;
+mod person;
 pub mod report;
 mod run;
 mod secrets;
 pub mod tap;
+mod text;
 mod toolbox;
 
 /// The default `service.name`, and `gen_ai.agent.name`.

@@ -10,8 +10,10 @@ use opentelemetry::KeyValue;
 use opentelemetry::metrics::{Counter, Histogram, Meter};
 
 use crate::conversation::Usage;
+use crate::instructions::Instructions;
+use crate::model::Model;
 use crate::options::Prompt;
-use crate::report::{Status, Termination};
+use crate::report::{Report, Status, Termination};
 
 const STEP_BUCKETS: [f64; 13] = [1., 2., 3., 4., 5., 6., 7., 8., 10., 15., 20., 30., 50.];
 const TOKEN_BUCKETS: [f64; 11] =
@@ -22,6 +24,7 @@ pub struct Metrics {
     token_usage: Histogram<u64>,
     tokens: Counter<u64>,
     cost: Counter<f64>,
+    pretend_cost: Counter<f64>,
     operation_duration: Histogram<f64>,
     model_calls: Counter<u64>,
     mcp_duration: Histogram<f64>,
@@ -39,7 +42,7 @@ fn labels(pairs: &[(&'static str, Option<&str>)]) -> Vec<KeyValue> {
 }
 
 impl Metrics {
-    pub fn new(meter: &Meter, team: Option<String>) -> Self {
+    pub fn new(meter: &Meter, team: Option<String>, instructions: &Instructions) -> Self {
         let counter = |name: &'static str, about: &'static str| {
             meter.u64_counter(name).with_description(about).build()
         };
@@ -52,6 +55,9 @@ impl Metrics {
             let histogram = meter.f64_histogram(name).with_description(about).with_unit("s");
             histogram.with_boundaries(DURATION_BUCKETS.into()).build()
         };
+        let dollars = |name: &'static str, about: &'static str| {
+            meter.f64_counter(name).with_description(about).build()
+        };
         let metrics = Self {
             team,
             token_usage: sizes(
@@ -61,10 +67,8 @@ impl Metrics {
                 &TOKEN_BUCKETS,
             ),
             tokens: counter(metric::AGENT_TOKENS, "Tokens used"),
-            cost: meter
-                .f64_counter(metric::AGENT_COST_USD)
-                .with_description("Dollars spent")
-                .build(),
+            cost: dollars(metric::AGENT_COST_USD, "Dollars spent"),
+            pretend_cost: dollars(metric::AGENT_PRETEND_COST_USD, "What the mock would have cost"),
             operation_duration: seconds(
                 metric::GEN_AI_CLIENT_OPERATION_DURATION,
                 "Model calls and runs",
@@ -88,13 +92,14 @@ impl Metrics {
             ),
         };
         for &prompt in Prompt::value_variants() {
-            Termination::ALL.into_iter().for_each(|reason| metrics.count_run(prompt, reason, 0));
+            let version = instructions.version(prompt);
+            Termination::ALL.into_iter().for_each(|reason| metrics.count_run(&version, reason, 0));
         }
         metrics
     }
 
     /// Creates a model's counters at zero, so that their first rise can alert.
-    pub fn expect_model(&self, model: &str) {
+    pub fn expect_model(&self, model: &Model) {
         self.count_spending(model, Usage::default(), 0.0);
         self.count_model_call(model, Status::Ok, 0);
         self.count_model_call(model, Status::Error, 0);
@@ -106,14 +111,16 @@ impl Metrics {
         Mark::ALL.into_iter().for_each(|mark| self.count_repeat(Some(tool), mark, 0));
     }
 
-    pub fn model_call(&self, model: &str, took: Duration, error_type: Option<&str>) {
+    pub fn model_call(&self, model: &Model, took: Duration, error_type: Option<&str>) {
         self.time_operation("chat", model, took, error_type);
         self.count_model_call(model, error_type.map_or(Status::Ok, |_| Status::Error), 1);
     }
 
-    pub fn spent(&self, model: &str, usage: Usage, cost: f64) {
+    pub fn spent(&self, model: &Model, usage: Usage, cost: f64) {
         self.count_spending(model, usage, cost);
-        for (tokens, labels) in self.by_token_type(model, usage) {
+        for (tokens, mut labels) in self.by_token_type(model, usage) {
+            labels.push(KeyValue::new(names::GEN_AI_OPERATION_NAME, "chat"));
+            labels.push(KeyValue::new(names::GEN_AI_PROVIDER_NAME, model.provider()));
             self.token_usage.record(tokens, &labels);
         }
     }
@@ -129,59 +136,63 @@ impl Metrics {
     pub fn round_trip(&self, tool: &str, took: Duration, error_type: Option<&str>) {
         let labels = labels(&[
             (names::MCP_METHOD_NAME, Some("tools/call")),
+            (names::GEN_AI_OPERATION_NAME, Some("execute_tool")),
             (names::GEN_AI_TOOL_NAME, Some(tool)),
             (names::ERROR_TYPE, error_type),
         ]);
         self.mcp_duration.record(took.as_secs_f64(), &labels);
     }
 
-    pub fn run(
-        &self,
-        model: &str,
-        prompt: Prompt,
-        reason: Termination,
-        steps: u32,
-        took: Duration,
-    ) {
+    pub fn run(&self, model: &Model, report: &Report, took: Duration) {
+        let reason = report.termination_reason;
         let error_type = (reason != Termination::Completed).then_some(reason.name());
         self.time_operation("invoke_agent", model, took, error_type);
-        self.count_run(prompt, reason, 1);
-        let labels = labels(&[(names::AGENT_PROMPT_VERSION, Some(prompt.name()))]);
-        self.run_steps.record(steps.into(), &labels);
+        self.count_run(&report.prompt_version, reason, 1);
+        let labels = labels(&[(names::AGENT_PROMPT_VERSION, Some(&report.prompt_version))]);
+        self.run_steps.record(report.steps.into(), &labels);
     }
 
-    fn time_operation(&self, name: &str, model: &str, took: Duration, error_type: Option<&str>) {
+    fn time_operation(&self, name: &str, model: &Model, took: Duration, error_type: Option<&str>) {
         let labels = labels(&[
             (names::GEN_AI_OPERATION_NAME, Some(name)),
-            (names::GEN_AI_REQUEST_MODEL, Some(model)),
+            (names::GEN_AI_PROVIDER_NAME, Some(model.provider())),
+            (names::GEN_AI_REQUEST_MODEL, Some(&*model.name)),
             (names::ERROR_TYPE, error_type),
         ]);
         self.operation_duration.record(took.as_secs_f64(), &labels);
     }
 
-    fn spender(&self, model: &str, token_type: Option<&str>) -> Vec<KeyValue> {
+    fn spender(&self, model: &Model, token_type: Option<&str>) -> Vec<KeyValue> {
         labels(&[
-            (names::GEN_AI_REQUEST_MODEL, Some(model)),
+            (names::GEN_AI_REQUEST_MODEL, Some(&*model.name)),
             (names::AGENT_TEAM, self.team.as_deref()),
             (names::GEN_AI_TOKEN_TYPE, token_type),
         ])
     }
 
-    fn by_token_type(&self, model: &str, usage: Usage) -> [(u64, Vec<KeyValue>); 2] {
+    fn by_token_type(&self, model: &Model, usage: Usage) -> [(u64, Vec<KeyValue>); 2] {
         [(usage.input_tokens, "input"), (usage.output_tokens, "output")]
             .map(|(tokens, kind)| (tokens, self.spender(model, Some(kind))))
     }
 
-    fn count_spending(&self, model: &str, usage: Usage, cost: f64) {
-        self.cost.add(cost, &self.spender(model, None));
+    fn count_spending(&self, model: &Model, usage: Usage, cost: f64) {
+        let spender = self.spender(model, None);
+        if model.is_live() {
+            self.cost.add(cost, &spender);
+        } else {
+            self.cost.add(0.0, &spender);
+            self.pretend_cost.add(cost, &spender);
+        }
         for (tokens, labels) in self.by_token_type(model, usage) {
             self.tokens.add(tokens, &labels);
         }
     }
 
-    fn count_model_call(&self, model: &str, status: Status, count: u64) {
-        let pairs =
-            [(names::GEN_AI_REQUEST_MODEL, Some(model)), (names::STATUS, Some(status.name()))];
+    fn count_model_call(&self, model: &Model, status: Status, count: u64) {
+        let pairs = [
+            (names::GEN_AI_REQUEST_MODEL, Some(&*model.name)),
+            (names::STATUS, Some(status.name())),
+        ];
         self.model_calls.add(count, &labels(&pairs));
     }
 
@@ -195,9 +206,9 @@ impl Metrics {
         self.repeated_calls.add(count, &labels(&pairs));
     }
 
-    fn count_run(&self, prompt: Prompt, reason: Termination, count: u64) {
+    fn count_run(&self, prompt_version: &str, reason: Termination, count: u64) {
         let labels = labels(&[
-            (names::AGENT_PROMPT_VERSION, Some(prompt.name())),
+            (names::AGENT_PROMPT_VERSION, Some(prompt_version)),
             (names::AGENT_TERMINATION_REASON, Some(reason.name())),
         ]);
         self.runs.add(count, &labels);

@@ -9,9 +9,10 @@ use serde::{Deserialize, Serialize};
 const MAX_STEPS: NonZero<u32> = NonZero::new(30).unwrap();
 const TOKEN_BUDGET: NonZero<u64> = NonZero::new(200_000).unwrap();
 const MAX_RESULT_CHARS: NonZero<usize> = NonZero::new(20_000).unwrap();
+const CONTEXT_TOKENS: NonZero<u64> = NonZero::new(100_000).unwrap();
 const EVERY_TOOL: &str = "*";
 
-/// Each field is a flag of `ask` and `traffic`, and a key of `POST /ask`.
+/// Each field is a flag of `ask`, `chat` and `traffic`, and a key of `POST /ask`.
 #[derive(Args, Clone, Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[command(next_help_heading = "Each run")]
@@ -35,6 +36,9 @@ pub struct RunOptions {
     #[arg(long, env = "AGENT_MAX_RESULT_CHARS", value_name = "N")]
     #[arg(default_value_t = MAX_RESULT_CHARS)]
     pub max_result_chars: NonZero<usize>,
+    /// Drop old tool results to keep each request within this many tokens
+    #[arg(long, env = "AGENT_CONTEXT_TOKENS", value_name = "N", default_value_t = CONTEXT_TOKENS)]
+    pub context_tokens: NonZero<u64>,
     /// Let the model hand up to this many tasks to sub-agents
     #[arg(long, env = "AGENT_SUB_AGENTS", value_name = "N", default_value_t = 0)]
     pub sub_agents: u32,
@@ -54,6 +58,7 @@ impl Default for RunOptions {
             loop_breaker: true,
             allow: vec![EVERY_TOOL.into()],
             max_result_chars: MAX_RESULT_CHARS,
+            context_tokens: CONTEXT_TOKENS,
             sub_agents: 0,
             prompt: Prompt::default(),
             mock: None,

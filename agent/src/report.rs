@@ -16,11 +16,18 @@ pub struct Report {
     pub steps: u32,
     #[serde(flatten)]
     pub usage: Usage,
-    /// `None` if a model without prices was used.
+    /// What a live model cost. `None` if it has no prices.
     pub cost_usd: Option<f64>,
+    /// Whether cached input was charged at the full price, for want of its own.
+    pub cost_is_upper_bound: bool,
+    /// What the mock's turns would have cost. Nobody pays it.
+    pub pretend_cost_usd: Option<f64>,
+    /// If the answer is the mock's, a sentence that says so.
+    pub mock: Option<String>,
     pub model: String,
     pub prompt_version: String,
     pub trace_id: String,
+    pub conversation_id: Option<String>,
     /// Why the mock took over from a live model, if it did.
     pub fallback_to_mock: Option<String>,
     pub failed_model_calls: u32,
@@ -30,6 +37,9 @@ pub struct Report {
     /// The trace as text, if it was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub waterfall: Option<String>,
+    /// Whether the answer was shown as it was written.
+    #[serde(skip)]
+    pub echoed: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -110,10 +120,18 @@ impl Report {
             0 => String::new(),
             tokens => format!(" ({tokens} cached)"),
         };
-        let cost = self.cost_usd.map_or_else(
-            || "cost unknown (set LLM_PRICE_INPUT and LLM_PRICE_OUTPUT)".into(),
-            |cost| format!("${cost:.4}"),
-        );
+        let real = match self.cost_usd {
+            None => "cost unknown (set LLM_PRICE_INPUT and LLM_PRICE_OUTPUT)".into(),
+            Some(cost) if self.cost_is_upper_bound => {
+                format!("at most ${cost:.4} (set LLM_PRICE_CACHE_READ)")
+            }
+            Some(cost) => format!("${cost:.4}"),
+        };
+        let cost = match self.pretend_cost_usd {
+            None => real,
+            Some(cost) if self.fallback_to_mock.is_none() => format!("mock (a pretend ${cost:.4})"),
+            Some(_) => format!("{real} and then the mock"),
+        };
         format!(
             "{}: {} step{}, {input_tokens} tokens in{cached}, {output_tokens} out, {cost}, \
              trace {}",
@@ -127,11 +145,11 @@ impl Report {
 
 impl fmt::Display for Report {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if let Some(cause) = &self.fallback_to_mock {
-            let cause = inert(cause);
-            writeln!(out, "This answer is the mock's, since the live model failed: {cause}\n")?;
+        if !self.echoed {
+            writeln!(out, "{}\n", inert_lines(self.answer.trim()))?;
         }
-        writeln!(out, "{}\n\n{}", inert_lines(self.answer.trim()), self.totals())?;
+        self.mock.iter().try_for_each(|notice| writeln!(out, "{}", inert(notice)))?;
+        writeln!(out, "{}", self.totals())?;
         self.waterfall.iter().try_for_each(|waterfall| write!(out, "\n{waterfall}"))
     }
 }

@@ -8,16 +8,18 @@ import os
 import runpy
 import socket
 import sys
+from typing import Annotated, Literal
 
 import anyio
 import uvicorn
 from mcp.server import MCPServer
-from mcp.server.mcpserver import Image
+from mcp.server.mcpserver import Context, Elicit, ElicitationResult, Image, Resolve
 from opentelemetry import trace
 from opentelemetry.exporter.otlp.proto.http.trace_exporter import OTLPSpanExporter
 from opentelemetry.sdk.resources import Resource
 from opentelemetry.sdk.trace import TracerProvider
 from opentelemetry.sdk.trace.export import SimpleSpanProcessor
+from pydantic import BaseModel, Field
 
 server = MCPServer("peer", log_level="ERROR")
 meeting = []
@@ -52,6 +54,42 @@ async def meet(name: str) -> str:
 async def hang() -> str:
     print(f"hanging in process {os.getpid()}\x1b[2J", file=sys.stderr, flush=True)
     await anyio.sleep_forever()
+
+
+@server.tool()
+def pid() -> str:
+    return str(os.getpid())
+
+
+class Plan(BaseModel):
+    pods: int = Field(le=10)
+    zone: Literal["east", "west"]
+    drain: bool = True
+
+
+def plan() -> Elicit[Plan]:
+    return Elicit("How many?\x1b[2J", Plan)
+
+
+@server.tool()
+def survey(given: Annotated[ElicitationResult[Plan], Resolve(plan)]) -> str:
+    if given.action != "accept":
+        return given.action
+    return f"{given.data.pods} {given.data.zone} {given.data.drain}"
+
+
+@server.tool()
+def can_ask(context: Context) -> str:
+    return str(context.client_capabilities.elicitation is not None)
+
+
+@server.tool()
+async def held(seconds: float, context: Context) -> str:
+    """Says what Belljar does of a write that waits for an operator."""
+    for progress in range(2):
+        await context.report_progress(progress, message="Waiting for approval a1")
+        await anyio.sleep(seconds / 2)
+    return "approved"
 
 
 @server.tool()

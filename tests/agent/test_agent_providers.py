@@ -4,44 +4,10 @@ import json
 import signal
 
 import pytest
-from agent_providers import KEY, Anthropic, OpenAi
-from agent_support import CAPTURE, HERE, PEER, Trace, agent, announced, ask, call, values
+from agent_providers import KEY, SOON, Anthropic, OpenAi, Responses, just, only_streamed
+from agent_support import CAPTURE, HERE, Trace, agent, call, values
 from support import AGENT, Process, Reply, eventually
 from support.tracing import counter, event
-
-SOON = {"retry-after": "0"}
-
-
-@pytest.fixture(scope="module")
-def peer():
-    with announced([*PEER, "http"]) as server:
-        yield server
-
-
-@pytest.fixture(params=[Anthropic, OpenAi])
-def model(request, upstream, otlp, peer):
-    """`model.ask(*replies)` runs the agent, and gives its report and trace."""
-    model = request.param(upstream)
-    model.env = otlp.env | {
-        "LLM_MODE": model.mode,
-        "LLM_MODEL": "test-model",
-        "LLM_BASE_URL": upstream.url + model.base_path,
-        model.key_variable: KEY,
-    }
-
-    def run(*replies, flags=(), env=None, question="What is up?"):
-        model.script = list(replies)
-        report = ask(question, "--url", peer.url, *flags, env=model.env | (env or {}))
-        assert model.broken_rules == []
-        assert KEY not in json.dumps(report) and KEY.encode() not in otlp.exported()
-        return report, Trace(otlp, report["trace_id"])
-
-    model.ask = run
-    return model
-
-
-def just(provider):
-    return pytest.mark.parametrize("model", [provider], indirect=True)
 
 
 def test_parallel_calls_run_side_by_side_and_are_answered_in_order(model):
@@ -63,7 +29,7 @@ def test_cached_tokens_count_as_input_and_have_their_own_prices(model, otlp):
     expected = {
         "gen_ai.provider.name": model.mode,
         "gen_ai.request.model": "test-model",
-        "gen_ai.request.max_tokens": 4096,
+        "gen_ai.request.max_tokens": 16384,
         "gen_ai.response.model": "test-model-1",
         "gen_ai.usage.input_tokens": 1000,
         "gen_ai.usage.cache_read.input_tokens": 600,
@@ -77,6 +43,7 @@ def test_cached_tokens_count_as_input_and_have_their_own_prices(model, otlp):
 
 
 @just(Anthropic)
+@only_streamed
 def test_without_prices_the_cost_is_unknown_not_zero(model):
     report, trace = model.ask(model.reply("Fine."))
     assert report["cost_usd"] is None and "agent.cost.usd" not in trace.totals
@@ -93,6 +60,7 @@ def test_mistakes_go_back_to_the_model_as_errors(model, otlp):
 
 
 @just(OpenAi)
+@only_streamed
 def test_the_allow_list_hides_tools_and_refuses_them(model):
     replies = [model.reply(calls=[("die", {})]), model.reply("Fine.")]
     report, trace = model.ask(*replies, flags=["--allow", "e*"])
@@ -109,6 +77,9 @@ def test_the_allow_list_hides_tools_and_refuses_them(model):
         (Anthropic, "schema_enforcement_failed", "schema_enforcement_failed"),
         (OpenAi, "length", "max_tokens"),
         (OpenAi, "content_filter", "refusal"),
+        (Responses, "max_output_tokens", "max_tokens"),
+        (Responses, "content_filter", "refusal"),
+        (Responses, "incomplete", "incomplete"),
     ],
     indirect=["model"],
 )
@@ -122,6 +93,7 @@ def test_an_unfinished_reply_is_billed_and_shown_but_its_calls_are_not_made(
     assert values(trace.chats, "error.type") == [error_type] and trace.calls == []
 
 
+@just(Anthropic, OpenAi)
 @pytest.mark.parametrize("stop", ["stop_sequence", "invented_next_year"])
 def test_other_stop_reasons_are_judged_by_content(model, stop):
     replies = [
@@ -149,6 +121,7 @@ def test_a_sparse_local_server_works(model):
     assert values(trace.chats, "gen_ai.usage.input_tokens")[0] > 500
 
 
+@only_streamed
 def test_transient_failures_are_retried_after_the_wait_that_was_asked_for(model):
     report, trace = model.ask(
         model.error(429, headers={"retry-after": "1"}),
@@ -161,12 +134,14 @@ def test_transient_failures_are_retried_after_the_wait_that_was_asked_for(model)
     assert trace.chats[1]["start"] - trace.chats[0]["end"] >= 1e9
 
 
+@only_streamed
 def test_retries_run_out(model):
     report, trace = model.ask(*[model.error(500, "on fire", SOON)] * 9, flags=["--retries=2"])
     assert (report["exit"], len(trace.chats), trace.totals["error.type"]) == (1, 3, "500")
     assert "on fire" in report["answer"] and report["fallback_to_mock"] is None
 
 
+@only_streamed
 def test_lasting_failures_are_not_retried_and_name_a_remedy(model):
     for reply, remedy in [
         (model.out_of_credit(), "spend limit"),
@@ -183,17 +158,20 @@ def test_lasting_failures_are_not_retried_and_name_a_remedy(model):
         assert remedy in report["answer"]
 
 
+@only_streamed
 def test_a_key_that_the_provider_quotes_is_not_shown_or_exported(model, otlp):
     report, trace = model.ask(env=CAPTURE | {model.key_variable: "wrong-" + KEY})
     assert f"check {model.key_variable}" in report["answer"]
     assert "[redacted]" in event(trace.chats[0], "exception")["exception.message"]
 
 
+@only_streamed
 def test_a_request_times_out(model, upstream):
     report, trace = model.ask(upstream.hold, flags=["--model-timeout=200ms", "--retries=0"])
     assert values(trace.chats, "error.type") == ["timeout"] and "LLM_TIMEOUT" in report["answer"]
 
 
+@only_streamed
 def test_on_request_the_mock_takes_over_and_says_so(model, peer):
     env = {"LLM_FALLBACK_TO_MOCK": "true"}
     report, trace = model.ask(model.error(403), env=env, question=call("echo", text="hi"))
@@ -214,6 +192,7 @@ def test_the_budget_goes_by_what_the_provider_counts(model):
 
 
 @just(OpenAi)
+@only_streamed
 def test_the_breaker_stops_a_cycle_and_a_repeated_mistake(model):
     cycle = [model.reply(calls=[("echo", {"text": text})]) for text in "abababab"]
     report, trace = model.ask(*cycle)
@@ -224,6 +203,7 @@ def test_the_breaker_stops_a_cycle_and_a_repeated_mistake(model):
 
 
 @just(Anthropic)
+@only_streamed
 def test_ctrl_c_while_the_model_thinks_ends_every_span(model, upstream, otlp, peer):
     model.script = [upstream.hold]
     with Process([AGENT, "ask", "--json", "--url", peer.url, "Hi"], model.env, cwd=HERE) as asking:

@@ -67,11 +67,12 @@ def test_demo_totals_add_up_in_spans_and_metrics(healthy):
         "agent.prompt.version": "v1",
         "agent.tool.call_count": 3,
         INPUT: read,
-        "agent.cost.usd": pytest.approx((4 * read + 20 * written) / 1e6),
+        "agent.cost.usd": 0,
+        "agent.pretend_cost.usd": pytest.approx((4 * read + 20 * written) / 1e6),
     }
     assert {key: trace.totals[key] for key in expected} == expected
     assert counter(otlp, "agent.tokens", {"gen_ai.token.type": "input"}) == read
-    assert counter(otlp, "agent.cost.usd") == expected["agent.cost.usd"]
+    assert counter(otlp, "agent.pretend_cost.usd") == expected["agent.pretend_cost.usd"]
     assert sorted(values(trace.logs, "agent.step")) == [1, 2, 3, 4]
 
 
@@ -94,7 +95,7 @@ def test_demo_prints_the_answer_and_every_exported_span(healthy):
     _, shown, trace = healthy
     assert "The checkout service is degraded" in shown and "checkout/high-latency.md" in shown
     assert f"Trace {trace.id}: {len(trace.spans)} spans, 4 services" in shown
-    assert re.search(r"Model .*, tools .*, transport .*, 4 turns, \$0\.0", shown)
+    assert re.search(r"Model .*, tools .*, transport .*, 4 turns, a pretend \$0\.0", shown)
 
 
 def test_fail(otlp, healthy):
@@ -105,7 +106,11 @@ def test_fail(otlp, healthy):
     assert values(trace.calls, "gen_ai.tool.name") == [STATUS, *[METRICS] * 3, RUNBOOKS]
     assert values(trace.calls, "agent.tool.retry") == [None, None, True, True, None]
     assert sorted(values(having(trace.logs, severity_number=WARN), "agent.step")) == [2, 3, 4]
-    assert 1.5 < trace.totals["agent.cost.usd"] / healthy[2].totals["agent.cost.usd"] < 1.8
+    assert (
+        1.5
+        < trace.totals["agent.pretend_cost.usd"] / healthy[2].totals["agent.pretend_cost.usd"]
+        < 1.8
+    )
 
 
 def test_outage(otlp):

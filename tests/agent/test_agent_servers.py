@@ -19,7 +19,7 @@ from agent_support import (
     values,
 )
 from support import AGENT, Process, Reply, eventually
-from support.tracing import event, only
+from support.tracing import event, having, only
 
 
 @pytest.fixture
@@ -38,11 +38,29 @@ def test_a_dropped_component_is_called_and_drawn_without_a_key(host, otlp):
     assert done.returncode == 0, done.stderr
     assert re.search(r'1 +echo \{"text": "hi"\} → ok', done.stderr)
     assert done.stdout.strip().startswith("echo returned: hi")
-    totals = r"completed: 2 steps, \d+ tokens in, \d+ out, \$0\.\d+, trace ([0-9a-f]{32})"
+    totals = r"completed: 2 steps, \d+ tokens in, \d+ out, mock \(a pretend \$0\.\d+\), trace (\w+)"
     trace = Trace(otlp, re.search(totals, done.stdout)[1])
     assert [span["service"] for span in trace.served] == ["echo"]
     assert re.search(r"\n    tools/call echo +echo ", done.stdout)
-    assert re.search(r"Model .*, tools .*, transport .*, 2 turns, \$", done.stdout)
+    assert re.search(r"Model .*, tools .*, transport .*, 2 turns, a pretend \$", done.stdout)
+
+
+def test_start_up_is_one_trace_under_a_span_of_the_agents(host, otlp):
+    ask(call("echo", text="hi"), *host, env=otlp.env)
+    roots = having(otlp.spans(), parent_span_id="", kind="SERVER")
+    listing = only(otlp.spans(), name="list tools", service="sre-copilot")
+    served = Trace(otlp, listing["trace_id"]).children(listing)
+    assert roots == [] and [span["name"] for span in served] == ["server/discover", "tools/list"]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_settings_are_read_as_people_save_them(tmp_path, encoding):
+    entry = json.dumps(python_server())
+    text = f'// Ours\n{{"mcpServers": {{\n/* on */ "peer": {entry},\n}},}}\n'
+    (tmp_path / "s.json").write_text(text, encoding=encoding, newline="\r\n")
+    (tmp_path / ".env").write_text("AGENT_MAX_STEPS=1\n# é\n", encoding=encoding, newline="\r\n")
+    report = ask(call("echo", text="hi"), "--servers=s.json", cwd=tmp_path)
+    assert (report["termination_reason"], report["tool_calls"][0]["excerpt"]) == ("max_steps", "hi")
 
 
 def test_a_published_python_server_joins_the_trace(tmp_path, otlp):
@@ -112,7 +130,7 @@ def test_content_is_exported_only_with_capture(host, otlp, capture):
     )
     if capture:
         [asked] = json.loads(trace.chats[0]["attributes"]["gen_ai.input.messages"])
-        assert asked == {"role": "user", "parts": [{"type": "text", "content": question}]}
+        assert asked == {"role": "user", "parts": [{"type": "text", "content": question.strip()}]}
 
 
 def test_a_tool_that_hangs_times_out_and_the_run_goes_on(python):
@@ -237,7 +255,7 @@ def test_feedback_that_cannot_be_kept_is_refused(arguments, words):
 def test_wrong_settings_are_reported_before_any_turn(host, otlp, env, words):
     done = agent("ask", *host, "Hi", env=otlp.env | env)
     assert done.returncode in (1, 2) and words in done.stderr and done.stdout == ""
-    assert not any(span["service"] == "sre-copilot" for span in otlp.spans())
+    assert {span["name"] for span in having(otlp.spans(), service="sre-copilot")} <= {"list tools"}
 
 
 @pytest.mark.parametrize(

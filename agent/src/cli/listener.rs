@@ -14,6 +14,7 @@ use http::header::AUTHORIZATION;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use subtle::ConstantTimeEq;
+use tokio_util::sync::CancellationToken;
 
 use super::session::Session;
 use crate::options::RunOptions;
@@ -26,6 +27,7 @@ struct Listener {
     session: Arc<Session>,
     store: Arc<Store>,
     defaults: RunOptions,
+    stop: CancellationToken,
 }
 
 #[derive(Deserialize)]
@@ -37,13 +39,18 @@ struct Question {
     options: Map<String, Value>,
 }
 
-pub fn router(session: Arc<Session>, store: Arc<Store>, defaults: RunOptions) -> Router {
+pub fn router(
+    session: Arc<Session>,
+    store: Arc<Store>,
+    defaults: RunOptions,
+    stop: CancellationToken,
+) -> Router {
     let authorized = middleware::from_fn_with_state(variable(secrets::ASK_TOKEN), authorize);
     Router::new()
         .route("/healthz", get(async || "ok\n"))
         .route("/metrics", get(metrics))
         .route("/ask", post(ask).route_layer(authorized))
-        .with_state(Arc::new(Listener { session, store, defaults }))
+        .with_state(Arc::new(Listener { session, store, defaults, stop }))
 }
 
 async fn metrics(State(listener): State<Arc<Listener>>) -> String {
@@ -83,9 +90,12 @@ async fn ask(
 
 impl Listener {
     async fn run(&self, question: &str, options: &RunOptions) -> Result<Report, Refusal> {
-        let tools =
-            self.session.tools().await.map_err(|error| refusal(StatusCode::BAD_GATEWAY, error))?;
-        let report = self.session.agent.ask(question, &tools, options).await;
+        let tools = self
+            .session
+            .tools(&self.stop)
+            .await
+            .map_err(|error| refusal(StatusCode::BAD_GATEWAY, error))?;
+        let report = self.session.agent.ask(question, &tools, options, None, &self.stop).await;
         let mut report = report.map_err(|error| refusal(StatusCode::BAD_REQUEST, error))?;
         report.waterfall = Some(waterfall::draw(&self.store, &report.trace_id, Detail::Spans));
         Ok(report)

@@ -1,15 +1,17 @@
 //! The command line.
 
 mod ask;
+mod chat;
+mod dialogue;
 mod feedback;
 mod listener;
 mod session;
 mod traffic;
 
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, anyhow};
 use belljar_telemetry::terminal;
 use clap::{Arg, CommandFactory, FromArgMatches, Parser, Subcommand};
 
@@ -30,6 +32,8 @@ struct Cli {
 enum Command {
     /// Answer one question. Exits with 0 if it did, 3 if a guardrail stopped it, 1 on an error
     Ask(ask::Ask),
+    /// Answer one question after another, each with the earlier ones in mind
+    Chat(chat::Chat),
     /// Ask varied questions until stopped
     Traffic(traffic::Traffic),
     /// Attach a score to a run's trace
@@ -47,23 +51,30 @@ pub fn main() -> ExitCode {
 
 fn run() -> Result<ExitCode> {
     // This sets variables, so it comes before any thread.
-    match dotenvy::from_path(".env") {
-        // The parser's own message quotes the line, which may hold a key.
-        Err(dotenvy::Error::LineParse(..)) => {
-            bail!("a line of .env is not NAME=value; put quotes around a value that has spaces")
-        }
-        Err(error) if !error.not_found() => bail!("cannot read .env: {error}"),
-        _ => {}
-    }
+    load_dot_env().context("cannot use .env")?;
     let parser = Cli::command().mut_subcommands(|command| command.mut_args(without_blank_variable));
     let command = Cli::from_arg_matches(&parser.get_matches())?.command;
     tokio::runtime::Runtime::new()?.block_on(async {
         match command {
             Command::Ask(ask) => ask.run().await,
+            Command::Chat(chat) => chat.run().await.map(|()| ExitCode::SUCCESS),
             Command::Traffic(traffic) => traffic.run().await.map(|()| ExitCode::SUCCESS),
             Command::Feedback(feedback) => feedback.run().map(|()| ExitCode::SUCCESS),
         }
     })
+}
+
+fn load_dot_env() -> Result<()> {
+    let bytes = match std::fs::read(".env") {
+        // A Python environment is often a folder of that name.
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::IsADirectory) => {
+            return Ok(());
+        }
+        bytes => bytes?,
+    };
+    // The parser's own message quotes the line, which may hold a key.
+    dotenvy::from_read(crate::text::decode(&bytes)?.as_bytes())
+        .map_err(|_| anyhow!("a line is not NAME=value; put quotes around a value that has spaces"))
 }
 
 /// `NAME=` in .env means "not set", but clap would take it as a value.

@@ -10,10 +10,10 @@ use belljar_telemetry::{Options, terminal};
 use clap::Args;
 use tokio::net::TcpListener;
 use tokio::time::MissedTickBehavior;
+use tokio_util::sync::CancellationToken;
 
 use super::session::{Session, SessionArgs};
 use super::{listener, print};
-use crate::run;
 
 /// What `traffic` asks, in turn.
 pub const QUESTIONS: [&str; 8] = [
@@ -45,38 +45,44 @@ impl Traffic {
         ensure!(!self.every.is_zero(), "--every must be above zero");
         let store = self.listen.map(|_| Arc::new(Store::default()));
         let options = Options { prometheus: store.is_some(), store: store.clone() };
-        let session = Arc::new(Session::new(&self.session, None, options)?);
+        let session = Arc::new(Session::new(&self.session, None, None, options)?);
         terminal::notice(format!("{}: {}", crate::NAME, session.telemetry.config().describe()));
-        let outcome = self.serve(&session, store).await;
+        let outcome = self.serve(&session, store, &super::on_interrupt()?).await;
         session.close().await;
         outcome
     }
 
-    async fn serve(&self, session: &Arc<Session>, store: Option<Arc<Store>>) -> Result<()> {
+    async fn serve(
+        &self,
+        session: &Arc<Session>,
+        store: Option<Arc<Store>>,
+        stop: &CancellationToken,
+    ) -> Result<()> {
         // A server that is down at the start is a mistake; one that goes down later is an incident.
-        run::allowed(&session.tools().await?, &self.session.options.allow)?;
+        session.agent.offer(&session.tools(stop).await?, &self.session.options)?;
         let Some((address, store)) = self.listen.zip(store) else {
-            return self.keep_asking(session).await;
+            return self.keep_asking(session, stop).await;
         };
         let socket = (TcpListener::bind(address).await).with_context(|| {
             format!("cannot listen on {address}; give --listen another address")
         })?;
         terminal::notice(format!("{}: listening on http://{}", crate::NAME, socket.local_addr()?));
-        let router = listener::router(session.clone(), store, self.session.options.clone());
-        let interrupted = session.agent.interrupt.clone().cancelled_owned();
+        let router =
+            listener::router(session.clone(), store, self.session.options.clone(), stop.clone());
+        let interrupted = stop.clone().cancelled_owned();
         let server =
             async { Ok(axum::serve(socket, router).with_graceful_shutdown(interrupted).await?) };
-        tokio::try_join!(server, self.keep_asking(session)).map(|((), ())| ())
+        tokio::try_join!(server, self.keep_asking(session, stop)).map(|((), ())| ())
     }
 
-    async fn keep_asking(&self, session: &Session) -> Result<()> {
+    async fn keep_asking(&self, session: &Session, stop: &CancellationToken) -> Result<()> {
         let mut clock = tokio::time::interval(self.every);
         clock.set_missed_tick_behavior(MissedTickBehavior::Delay);
         for question in QUESTIONS.iter().cycle() {
-            if session.agent.interrupt.run_until_cancelled(clock.tick()).await.is_none() {
+            if stop.run_until_cancelled(clock.tick()).await.is_none() {
                 break;
             }
-            match session.ask(question, &self.session.options).await {
+            match session.ask(question, &self.session.options, None, stop).await {
                 Ok(report) => print(format_args!("{question}\n  {}\n", report.brief()))?,
                 Err(error) => terminal::notice(format!("warning: {error:#}")),
             }

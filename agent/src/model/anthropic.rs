@@ -1,79 +1,97 @@
 //! Anthropic's Messages API.
 
-use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Endpoint, Failure, Model};
+use super::api::{Api, Piece, Settings, count, items, of_type, text};
+use super::deltas::join;
 use crate::conversation::{Conversation, Message, Reply, ToolCall, ToolResult, Turn, Usage};
 
 pub const API_VERSION: &str = "2026-10-21";
+/// Where a streamed call's arguments gather, as text.
+const PARTIAL: &str = "partial_json";
 
-#[derive(Deserialize)]
-struct Response {
-    id: Option<String>,
-    model: Option<String>,
-    content: Vec<Value>,
-    stop_reason: Option<String>,
-    usage: Option<Tokens>,
+pub static API: Api = Api {
+    provider: "anthropic",
+    route: "/messages",
+    max_tools: None,
+    request,
+    absorb,
+    is_whole: |document| document["stop_reason"].is_string(),
+    reply,
+};
+
+fn absorb(document: &mut Value, event: Value) -> Piece {
+    if event["type"] == "message_start" {
+        let message = &event["message"];
+        *document =
+            json!({ "id": message["id"], "model": message["model"], "content": [], "usage": {} });
+    }
+    let Some(blocks) = document.get_mut("content").and_then(Value::as_array_mut) else {
+        return Piece::Nothing;
+    };
+    match event["type"].as_str().unwrap_or_default() {
+        "content_block_start" => {
+            blocks.push(event["content_block"].clone());
+            return Piece::Tokens(text(&event["content_block"]["text"]));
+        }
+        "content_block_delta" => {
+            let block = blocks.get_mut(count(&event["index"]) as usize);
+            if let (Some(block), Some(mut delta)) = (block, event["delta"].as_object().cloned()) {
+                delta.shift_remove("type");
+                join(block, delta.into());
+            }
+            return Piece::Tokens(text(&event["delta"]["text"]));
+        }
+        "message_delta" => document["stop_reason"] = event["delta"]["stop_reason"].clone(),
+        "message_stop" => return Piece::End,
+        _ => {}
+    }
+    // Each count is the total so far.
+    let counts = event.get("message").unwrap_or(&event)["usage"].as_object();
+    for (key, value) in counts.into_iter().flatten().filter(|(_, value)| !value.is_null()) {
+        document["usage"][key] = value.clone();
+    }
+    Piece::Nothing
 }
 
-#[derive(Default, Deserialize)]
-struct Tokens {
-    /// Leaves out the two cached counts.
-    input_tokens: Option<u32>,
-    output_tokens: Option<u32>,
-    cache_read_input_tokens: Option<u32>,
-    cache_creation_input_tokens: Option<u32>,
-}
-
-pub async fn chat(
-    endpoint: &Endpoint,
-    model: &Model,
-    conversation: &Conversation,
-) -> Result<Reply, Failure> {
-    // A rate limit says when it lifts; a spend limit does not.
-    let response: Response =
-        endpoint.post(&request(model, conversation), |_, wait| wait.is_none()).await?;
-    let tokens = response.usage.unwrap_or_default();
-    let count = |tokens: Option<u32>| u64::from(tokens.unwrap_or(0));
-    let cache_read_tokens = count(tokens.cache_read_input_tokens);
-    let cache_write_tokens = count(tokens.cache_creation_input_tokens);
-    Ok(Reply {
-        id: response.id.unwrap_or_default(),
-        model: response.model.unwrap_or_default(),
-        turn: turn(response.content),
-        finish_reason: response.stop_reason.unwrap_or_default(),
+fn reply(document: &Value) -> Option<Reply> {
+    let mut blocks = document["content"].as_array()?.clone();
+    let mut calls = Vec::new();
+    for block in blocks.iter_mut().filter(|block| block["type"] == "tool_use") {
+        let streamed = block.as_object_mut()?.shift_remove(PARTIAL).filter(|it| *it != "");
+        let arguments = streamed.as_ref().map_or_else(|| block["input"].to_string(), text);
+        let call = ToolCall { id: text(&block["id"]), name: text(&block["name"]), arguments };
+        if streamed.is_some() {
+            block["input"] = call.parse_arguments().unwrap_or_default().into();
+        }
+        calls.push(call);
+    }
+    let said: String = of_type(&document["content"], "text").map(|it| text(&it["text"])).collect();
+    let usage = &document["usage"];
+    let cache_read_tokens = count(&usage["cache_read_input_tokens"]);
+    let cache_write_tokens = count(&usage["cache_creation_input_tokens"]);
+    Some(Reply {
+        id: text(&document["id"]),
+        model: text(&document["model"]),
+        turn: Turn { calls, verbatim: blocks.into(), ..Turn::saying(said) },
+        finish_reason: text(&document["stop_reason"]),
         usage: Usage {
-            input_tokens: count(tokens.input_tokens) + cache_read_tokens + cache_write_tokens,
-            output_tokens: count(tokens.output_tokens),
+            // This API's count leaves out the two cached ones.
+            input_tokens: count(&usage["input_tokens"]) + cache_read_tokens + cache_write_tokens,
+            output_tokens: count(&usage["output_tokens"]),
             cache_read_tokens,
             cache_write_tokens,
+            reasoning_tokens: count(&usage["output_tokens_details"]["thinking_tokens"]),
         },
     })
 }
 
-fn turn(blocks: Vec<Value>) -> Turn {
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
-    let of_type = |kind: &'static str| blocks.iter().filter(move |block| block["type"] == kind);
-    let calls = of_type("tool_use").map(|block| ToolCall {
-        id: text(&block["id"]),
-        name: text(&block["name"]),
-        arguments: block["input"].to_string(),
-    });
-    let calls = calls.collect();
-    let text = of_type("text").map(|block| text(&block["text"])).collect();
-    Turn { text, calls, verbatim: blocks.into() }
-}
-
-fn request(model: &Model, conversation: &Conversation) -> Value {
+fn request(settings: &Settings, conversation: &Conversation) -> Value {
     let newest = conversation.messages.len() - 1;
     let messages = conversation.messages.iter().enumerate().map(|(index, message)| {
         let mut blocks = match message {
-            // Thinking blocks are signed, so the whole turn goes back as it came.
-            Message::Assistant(turn) => {
-                return json!({ "role": "assistant", "content": turn.verbatim });
-            }
-            Message::User(text) => vec![json!({ "type": "text", "text": text })],
+            Message::Assistant(turn) => return assistant(turn),
+            Message::User(question) => vec![text_block(&question.for_model())],
             Message::Results(results) => results.iter().map(result_block).collect(),
         };
         // Each turn sends everything again, so the next one can read all of this from the cache.
@@ -85,13 +103,36 @@ fn request(model: &Model, conversation: &Conversation) -> Value {
     let tools = conversation.tools.iter().map(|tool| {
         json!({ "name": tool.name, "description": tool.description, "input_schema": tool.schema })
     });
-    json!({
-        "model": model.name,
-        "max_tokens": model.max_tokens,
+    let mut request = json!({
+        "model": settings.model,
+        "max_tokens": settings.max_tokens,
         "system": conversation.system,
         "tools": tools.collect::<Value>(),
         "messages": messages.collect::<Value>(),
-    })
+        "stream": settings.stream,
+    });
+    if let Some(effort) = &settings.effort {
+        request["output_config"] = json!({ "effort": effort });
+    }
+    request
+}
+
+/// Thinking is signed along with all that came before it, and is refused once that has changed.
+/// The API also refuses the empty text that it sometimes sends.
+fn assistant(turn: &Turn) -> Value {
+    let sendable = items(&turn.verbatim).filter(|block| match block["type"].as_str() {
+        Some("thinking" | "redacted_thinking") => !turn.detached,
+        _ => block["text"] != "",
+    });
+    let mut blocks: Vec<_> = sendable.cloned().collect();
+    if blocks.is_empty() {
+        blocks.push(text_block(if turn.text.is_empty() { "…" } else { &turn.text }));
+    }
+    json!({ "role": "assistant", "content": blocks })
+}
+
+fn text_block(text: &str) -> Value {
+    json!({ "type": "text", "text": text })
 }
 
 fn result_block(result: &ToolResult) -> Value {

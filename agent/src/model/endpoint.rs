@@ -1,57 +1,178 @@
-//! Posting JSON to a provider, and naming what went wrong.
+//! One request to a provider, whose reply comes whole or as a stream.
 
+use std::pin::pin;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use axum::body::Bytes;
 use belljar_telemetry::redact::{Redactor, clip};
-use http::{HeaderMap, StatusCode};
-use serde::de::DeserializeOwned;
+use futures::{Stream, StreamExt, TryStreamExt};
+use http::HeaderMap;
+use http::header::CONTENT_TYPE;
+use reqwest::Response;
 use serde_json::Value;
+use sse_stream::SseStream;
+use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 
-use super::failure::{Failure, retry_after};
+use super::api::{Api, Listener, Piece, Settings};
+use super::{Failure, refusal};
+use crate::conversation::{Conversation, Reply};
 
-const MAX_BODY: usize = 16 << 20;
+/// A stream spends some 300 bytes on each token.
+const MAX_BODY_MIB: usize = 64;
 const EXCERPT_CHARS: usize = 400;
 
-#[derive(Clone)]
 pub struct Endpoint {
+    pub api: &'static Api,
+    pub settings: Settings,
     pub client: reqwest::Client,
     pub url: Url,
+    /// The longest silence.
     pub timeout: Duration,
     pub key_variable: &'static str,
     /// For a provider that quotes the key in an error.
     pub redactor: Redactor,
 }
 
-/// Whether a 429 with this body and `retry-after` means that the money has run out.
-pub type IsSpendLimit = fn(&Value, Option<Duration>) -> bool;
-
 impl Endpoint {
-    pub async fn post<T: DeserializeOwned>(
+    pub async fn chat(
         &self,
-        body: &Value,
-        is_spend_limit: IsSpendLimit,
-    ) -> Result<T, Failure> {
-        let request = self.client.post(self.url.clone()).timeout(self.timeout).json(body);
-        let mut response = request.send().await.map_err(|error| self.unreachable(error))?;
-        let mut body = Vec::new();
-        while let Some(chunk) = response.chunk().await.map_err(|error| self.unreachable(error))? {
-            body.extend_from_slice(&chunk);
-            if body.len() > MAX_BODY {
-                return Err(self.misunderstood("it is over 16 MiB"));
+        conversation: &Conversation,
+        listener: Listener<'_>,
+    ) -> Result<Reply, Failure> {
+        // Ollama reads only the old name of the limit, and says nothing of the new. OpenAI behind
+        // a gateway refuses the old one, and names the new.
+        let refuses = &self.settings.refuses_max_tokens;
+        let was_known = refuses.load(Ordering::Relaxed);
+        match self.post(conversation, listener).await {
+            Err(failure) if !was_known && failure.message.contains("max_completion_tokens") => {
+                refuses.store(true, Ordering::Relaxed);
+                let again = self.post(conversation, listener).await;
+                refuses.store(again.is_ok(), Ordering::Relaxed);
+                again
             }
+            result => result,
         }
-        if !response.status().is_success() {
-            return Err(self.refusal(response.status(), response.headers(), &body, is_spend_limit));
-        }
-        serde_json::from_slice(&body).map_err(|error| self.misunderstood(&error.to_string()))
     }
 
-    pub fn misunderstood(&self, why: &str) -> Failure {
+    async fn post(
+        &self,
+        conversation: &Conversation,
+        listener: Listener<'_>,
+    ) -> Result<Reply, Failure> {
+        let body = (self.api.request)(&self.settings, conversation);
+        let sent = timeout(self.timeout, self.client.post(self.url.clone()).json(&body).send());
+        let response = sent.await.map_err(|_| self.silent())?.map_err(|it| self.lost(it))?;
+        let kind = response.headers().get(CONTENT_TYPE).map(|it| it.as_bytes());
+        let is_stream = kind.is_some_and(|kind| kind.starts_with(b"text/event-stream"));
+        let document = if is_stream && response.status().is_success() {
+            self.read_stream(response, listener).await?
+        } else {
+            timeout(self.timeout, self.read_whole(response)).await.map_err(|_| self.silent())??
+        };
+        self.check(&document)?;
+        (self.api.reply)(&document).ok_or_else(|| self.misunderstood(&document.to_string()))
+    }
+
+    async fn read_whole(&self, response: Response) -> Result<Value, Failure> {
+        let (status, headers) = (response.status(), response.headers().clone());
+        let body = self.chunks(response).try_collect::<Vec<_>>().await?.concat();
+        let document = serde_json::from_slice::<Value>(&body);
+        if status.is_success() {
+            return document.map_err(|error| self.misunderstood(&error.to_string()));
+        }
+        let text = String::from_utf8_lossy(&body).into();
+        let error = document.as_ref().ok().and_then(refusal::error_in).unwrap_or(&text);
+        Err(self.refused(Some(status.as_u16()), &headers, error))
+    }
+
+    async fn read_stream(
+        &self,
+        response: Response,
+        listener: Listener<'_>,
+    ) -> Result<Value, Failure> {
+        let mut events = pin!(SseStream::from_bytes_stream(self.chunks(response)));
+        let mut document = Value::Null;
+        // Only tokens move it, since a gateway keeps a dead request's stream alive.
+        let mut heard = Instant::now();
+        while let Some(event) =
+            timeout_at(heard + self.timeout, events.next()).await.map_err(|_| self.silent())?
+        {
+            let event = event.map_err(|error| match error {
+                sse_stream::Error::Body(cause) => {
+                    cause.downcast().map_or_else(|it| self.misunderstood(&it.to_string()), |it| *it)
+                }
+                error => self.misunderstood(&error.to_string()),
+            })?;
+            let event = match event.data.as_deref().unwrap_or_default().trim() {
+                "" => continue,
+                "[DONE]" if self.api.route == super::chat_completions::API.route => {
+                    return Ok(document);
+                }
+                data => serde_json::from_str(data).map_err(|_| self.misunderstood(data))?,
+            };
+            self.check(&event)?;
+            match (self.api.absorb)(&mut document, event) {
+                Piece::Nothing => {}
+                Piece::Tokens(text) => {
+                    heard = Instant::now();
+                    listener(&text);
+                }
+                Piece::End => return Ok(document),
+            }
+        }
+        if (self.api.is_whole)(&document) {
+            return Ok(document);
+        }
+        let message = format!("{} broke off its reply; ask again", self.origin());
+        Err(Failure { transient: true, ..Failure::new("connection_error", message) })
+    }
+
+    fn chunks(&self, response: Response) -> impl Stream<Item = Result<Bytes, Failure>> + Send {
+        let mut size = 0;
+        response.bytes_stream().map(move |chunk| {
+            let chunk = chunk.map_err(|error| self.lost(error))?;
+            size += chunk.len();
+            if size > MAX_BODY_MIB << 20 {
+                return Err(self.misunderstood(&format!("it is over {MAX_BODY_MIB} MiB")));
+            }
+            Ok(chunk)
+        })
+    }
+
+    fn check(&self, document: &Value) -> Result<(), Failure> {
+        let error = refusal::error_in(document);
+        error.map_or(Ok(()), |error| Err(self.refused(None, &HeaderMap::new(), error)))
+    }
+
+    fn refused(&self, status: Option<u16>, headers: &HeaderMap, error: &Value) -> Failure {
+        let failure = refusal::judge(status, headers, error, self.key_variable);
+        let (origin, said) = (self.origin(), self.excerpt(&refusal::words(error)));
+        let what = status.map_or("with an error".into(), |status| status.to_string());
+        Failure {
+            message: format!("{origin} answered {what} ({said}); {}", failure.message),
+            ..failure
+        }
+    }
+
+    fn misunderstood(&self, why: &str) -> Failure {
         let (origin, why) = (self.origin(), self.excerpt(why));
         let message =
             format!("{origin} sent no model reply ({why}); check LLM_MODE and LLM_BASE_URL");
         Failure::new("invalid_response", message)
+    }
+
+    fn silent(&self) -> Failure {
+        let (origin, limit) = (self.origin(), humantime::format_duration(self.timeout));
+        let message = format!("{origin} wrote nothing for {limit}; raise LLM_TIMEOUT");
+        Failure { transient: true, ..Failure::new("timeout", message) }
+    }
+
+    fn lost(&self, error: reqwest::Error) -> Failure {
+        let (origin, error) = (self.origin(), anyhow::Error::from(error.without_url()));
+        let message = format!("cannot reach {origin} ({}); check LLM_BASE_URL", error.root_cause());
+        Failure { transient: true, ..Failure::new("connection_error", message) }
     }
 
     fn origin(&self) -> String {
@@ -60,53 +181,5 @@ impl Endpoint {
 
     fn excerpt(&self, text: &str) -> String {
         clip(&self.redactor.redact(text.trim()), EXCERPT_CHARS).into()
-    }
-
-    fn unreachable(&self, error: reqwest::Error) -> Failure {
-        let origin = self.origin();
-        let failure = if error.is_timeout() {
-            let limit = humantime::format_duration(self.timeout);
-            Failure::new(
-                "timeout",
-                format!("{origin} did not answer in {limit}; raise LLM_TIMEOUT"),
-            )
-        } else {
-            let error = anyhow::Error::from(error.without_url());
-            let message =
-                format!("cannot reach {origin} ({}); check LLM_BASE_URL", error.root_cause());
-            Failure::new("connection_error", message)
-        };
-        Failure { transient: true, ..failure }
-    }
-
-    fn refusal(
-        &self,
-        status: StatusCode,
-        headers: &HeaderMap,
-        body: &[u8],
-        is_spend_limit: IsSpendLimit,
-    ) -> Failure {
-        let document: Value = serde_json::from_slice(body).unwrap_or_default();
-        let body = String::from_utf8_lossy(body);
-        let said = self.excerpt(document["error"]["message"].as_str().unwrap_or(&body));
-        let retry_after = retry_after(headers);
-        let code = status.as_u16();
-        let out_of_credit = code == 402 || (code == 429 && is_spend_limit(&document, retry_after));
-        let remedy = match (code, retry_after) {
-            _ if out_of_credit => "check the account's credit and spend limit".into(),
-            (401 | 403, _) => format!("check {}", self.key_variable),
-            (300..=399 | 404, _) => "check LLM_MODEL and LLM_BASE_URL".into(),
-            (413, _) => "lower --max-result-chars".into(),
-            (_, Some(wait)) => format!("try again in {:.0} s", wait.as_secs_f64().ceil()),
-            (408 | 409 | 429 | 500.., _) => "try again later".into(),
-            _ => "check the model's settings".into(),
-        };
-        let transient = match headers.get("x-should-retry").map(|value| value.as_bytes()) {
-            Some(b"true") => true,
-            Some(b"false") => false,
-            _ => matches!(code, 408 | 409 | 429 | 500..) && !out_of_credit,
-        };
-        let message = format!("{} answered {code} ({said}); {remedy}", self.origin());
-        Failure { error_type: code.to_string(), message, transient, retry_after }
     }
 }

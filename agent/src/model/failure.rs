@@ -1,5 +1,6 @@
 //! A failed model call, and when to try it again.
 
+use std::fmt;
 use std::time::{Duration, SystemTime};
 
 use http::HeaderMap;
@@ -16,12 +17,22 @@ pub struct Failure {
     pub message: String,
     pub transient: bool,
     pub retry_after: Option<Duration>,
+    /// Whether the request was too long for the model's context.
+    pub overflow: bool,
 }
+
+impl fmt::Display for Failure {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Failure {}
 
 impl Failure {
     pub fn new(error_type: impl Into<String>, message: impl Into<String>) -> Self {
         let (error_type, message) = (error_type.into(), message.into());
-        Self { error_type, message, transient: false, retry_after: None }
+        Self { error_type, message, transient: false, retry_after: None, overflow: false }
     }
 
     /// How long to wait after this many earlier failures; `None` if waiting will not help.

@@ -1,17 +1,30 @@
 //! Choosing a model, and checking its settings before anything is spent.
 
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use belljar_telemetry::redact::Redactor;
 use clap::builder::BoolishValueParser;
-use clap::{Args, ValueEnum, value_parser};
+use clap::{ArgAction, Args, ValueEnum, value_parser};
 use http::{HeaderMap, HeaderValue};
 use url::Url;
 
-use super::{Backend, Endpoint, Model, Prices, anthropic};
+use super::api::{Api, Settings};
+use super::{Backend, Endpoint, Model, Prices, anthropic, chat_completions, responses};
 use crate::options::Behaviour;
 use crate::secrets::{self, ANTHROPIC_KEY, OPENAI_KEY};
+
+const EFFORTS: [&str; 7] = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
+/// What Anthropic charges to read and to write its cache, as shares of the input price.
+const ANTHROPIC_CACHE: (f64, f64) = (0.1, 1.25);
+
+#[derive(Clone, Copy, ValueEnum)]
+enum OpenAiApi {
+    Responses,
+    ChatCompletions,
+}
 
 #[derive(Clone, Copy, ValueEnum)]
 enum Mode {
@@ -35,11 +48,22 @@ pub struct ModelArgs {
     /// Where the API is, such as http://127.0.0.1:8080/v1
     #[arg(long, env = "LLM_BASE_URL", hide_env_values = true, value_name = "URL")]
     base_url: Option<String>,
-    /// The longest reply, in tokens
-    #[arg(long, env = "LLM_MAX_TOKENS", default_value_t = 4096, value_name = "N")]
+    /// Which of OpenAI's APIs [default: responses; with a base URL, chat-completions]
+    #[arg(long, env = "LLM_API", value_enum)]
+    api: Option<OpenAiApi>,
+    /// How hard the model thinks [default: the model's own]
+    #[arg(long, env = "LLM_EFFORT", value_parser = EFFORTS)]
+    effort: Option<String>,
+    /// Ask for each reply in pieces, as it is written
+    #[arg(long, env = "LLM_STREAM", value_name = "on|off", default_value = "on")]
+    #[arg(action = ArgAction::Set, value_parser = BoolishValueParser::new())]
+    #[arg(hide_possible_values = true)]
+    stream: bool,
+    /// The longest reply, in tokens, thinking included
+    #[arg(long, env = "LLM_MAX_TOKENS", default_value_t = 16_384, value_name = "N")]
     #[arg(value_parser = value_parser!(u32).range(1..))]
     max_tokens: u32,
-    /// How long one request may take
+    /// How long the model may go without writing
     #[arg(long, env = "LLM_TIMEOUT", default_value = "2m", value_name = "DURATION")]
     #[arg(value_parser = humantime::parse_duration)]
     model_timeout: Duration,
@@ -55,10 +79,10 @@ pub struct ModelArgs {
     /// Dollars per million output tokens
     #[arg(long, env = "LLM_PRICE_OUTPUT", value_parser = price, value_name = "USD")]
     price_output: Option<f64>,
-    /// Dollars per million tokens read from the cache [default: as input]
+    /// Dollars per million tokens read from the cache [default: as input; for anthropic, 10%]
     #[arg(long, env = "LLM_PRICE_CACHE_READ", value_parser = price, value_name = "USD")]
     price_cache_read: Option<f64>,
-    /// Dollars per million tokens written to the cache [default: as input]
+    /// Dollars per million tokens written to the cache [default: as input; for anthropic, 125%]
     #[arg(long, env = "LLM_PRICE_CACHE_WRITE", value_parser = price, value_name = "USD")]
     price_cache_write: Option<f64>,
 }
@@ -72,7 +96,7 @@ impl ModelArgs {
     pub fn model(&self, redactor: &Redactor) -> Result<Model> {
         let name = self.model.as_deref().filter(|name| !name.is_empty());
         let mut headers = HeaderMap::new();
-        let (name, backend) = match self.mode {
+        let (name, api, origin, key_variable) = match self.mode {
             Mode::Mock => return Ok(Model::mock(Behaviour::Normal)),
             Mode::Anthropic => {
                 let key =
@@ -80,9 +104,8 @@ impl ModelArgs {
                 headers.insert("x-api-key", key);
                 headers
                     .insert("anthropic-version", HeaderValue::from_static(anthropic::API_VERSION));
-                let url = self.url("https://api.anthropic.com", "/messages")?;
-                let endpoint = self.endpoint(url, headers, ANTHROPIC_KEY, redactor)?;
-                (name.unwrap_or("claude-sonnet-5-6"), Backend::Anthropic(endpoint))
+                let name = name.unwrap_or("claude-sonnet-5-6");
+                (name, &anthropic::API, "https://api.anthropic.com", ANTHROPIC_KEY)
             }
             Mode::Openai => {
                 if let Some(key) = secrets::header(OPENAI_KEY, "Bearer ")? {
@@ -93,16 +116,36 @@ impl ModelArgs {
                 }
                 let name =
                     name.context("LLM_MODE is openai, so set LLM_MODEL to a model's name")?;
-                let url = self.url("https://api.openai.com", "/chat/completions")?;
-                (name, Backend::OpenAi(self.endpoint(url, headers, OPENAI_KEY, redactor)?))
+                (name, self.openai_api(), "https://api.openai.com", OPENAI_KEY)
             }
         };
-        Ok(Model {
-            name: name.into(),
-            max_tokens: Some(self.max_tokens),
-            prices: self.prices()?,
-            backend,
-        })
+        // A redirect would take `x-api-key` along to another host.
+        let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+        let endpoint = Endpoint {
+            api,
+            settings: Settings {
+                model: name.into(),
+                max_tokens: self.max_tokens,
+                effort: self.effort.clone(),
+                stream: self.stream,
+                refuses_max_tokens: AtomicBool::new(self.base_url.is_none()),
+            },
+            url: self.url(origin, api.route)?,
+            client: client.default_headers(headers).build()?,
+            timeout: self.model_timeout,
+            key_variable,
+            redactor: redactor.clone(),
+        };
+        let backend = Backend::Live(Arc::new(endpoint));
+        Ok(Model { name: name.into(), prices: self.prices()?, backend })
+    }
+
+    /// OpenAI's own models need Responses for tools with reasoning, but few other servers have it.
+    fn openai_api(&self) -> &'static Api {
+        match (self.api, &self.base_url) {
+            (Some(OpenAiApi::Responses), _) | (None, None) => &responses::API,
+            _ => &chat_completions::API,
+        }
     }
 
     fn url(&self, default: &str, route: &str) -> Result<Url> {
@@ -118,33 +161,17 @@ impl ModelArgs {
         Ok(url)
     }
 
-    fn endpoint(
-        &self,
-        url: Url,
-        headers: HeaderMap,
-        key_variable: &'static str,
-        redactor: &Redactor,
-    ) -> Result<Endpoint> {
-        // A redirect would take `x-api-key` along to another host.
-        let client = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
-        let client = client.default_headers(headers).build()?;
-        Ok(Endpoint {
-            client,
-            url,
-            timeout: self.model_timeout,
-            key_variable,
-            redactor: redactor.clone(),
-        })
-    }
-
     fn prices(&self) -> Result<Option<Prices>> {
+        let shares = matches!(self.mode, Mode::Anthropic).then_some(ANTHROPIC_CACHE);
         match (self.price_input, self.price_output) {
             (None, None) => Ok(None),
             (Some(input), Some(output)) => Ok(Some(Prices {
                 input,
                 output,
-                cache_read: self.price_cache_read.unwrap_or(input),
-                cache_write: self.price_cache_write.unwrap_or(input),
+                cache_read: self.price_cache_read.or(shares.map(|(read, _)| read * input)),
+                cache_write: self
+                    .price_cache_write
+                    .unwrap_or(shares.map_or(input, |(_, write)| write * input)),
             })),
             _ => bail!("set both LLM_PRICE_INPUT and LLM_PRICE_OUTPUT, or neither"),
         }
@@ -153,4 +180,24 @@ impl ModelArgs {
 
 fn missing(key: &str) -> String {
     format!("{key} is not set: put it in .env or the environment, or use LLM_MODE=mock")
+}
+
+#[cfg(test)]
+mod tests {
+    use clap::FromArgMatches;
+
+    use super::*;
+
+    fn route(flags: &[&str]) -> &'static str {
+        let parser = ModelArgs::augment_args(clap::Command::new("agent").no_binary_name(true));
+        let matches = parser.mut_args(|arg| arg.env(None)).get_matches_from(flags);
+        ModelArgs::from_arg_matches(&matches).unwrap().openai_api().route
+    }
+
+    #[test]
+    fn openai_itself_gets_the_responses_api_unless_told_otherwise() {
+        assert_eq!(route(&[]), "/responses");
+        assert_eq!(route(&["--api=chat-completions"]), "/chat/completions");
+        assert_eq!(route(&["--base-url=http://127.0.0.1:1"]), "/chat/completions");
+    }
 }

@@ -11,9 +11,9 @@ use serde_json::{Map, Value};
 
 use super::chat::interrupted;
 use super::{Ending, Run, Thread};
-use crate::conversation::{ToolCall, ToolResult};
+use crate::conversation::{Message, ToolCall, ToolResult};
 use crate::report::{Call, Status, Termination};
-use crate::toolbox::{Outcome, Tool};
+use crate::toolbox::{self, Outcome, Tool};
 
 const NAME_CHARS: usize = 128;
 const ARGUMENT_CHARS: usize = 200;
@@ -42,11 +42,12 @@ enum Progress {
 }
 
 impl<'a> Run<'a> {
+    /// Adds a result for every call however it ends, so that a follow-up knows what was done.
     pub(super) async fn make_calls(
         &mut self,
         thread: &mut Thread,
         calls: &[ToolCall],
-    ) -> Result<Vec<ToolResult>, Ending> {
+    ) -> Result<(), Ending> {
         let (requests, plans): (Vec<_>, Vec<_>) =
             calls.iter().map(|call| self.plan(thread, call)).unzip();
         let mut started = Vec::new();
@@ -59,7 +60,9 @@ impl<'a> Run<'a> {
         for (request, progress) in requests.iter().zip(progress) {
             let (outcome, took) = match progress {
                 Progress::Done(outcome, took) => (outcome, took),
-                Progress::Waiting(_) if ending.is_some() => continue,
+                Progress::Waiting(_) if ending.is_some() => {
+                    (Outcome::refused("cancelled", "Not begun.".into()), Duration::ZERO)
+                }
                 Progress::Waiting(task) => {
                     let started = Instant::now();
                     (self.delegate(thread.span, &task).await, started.elapsed())
@@ -75,7 +78,8 @@ impl<'a> Run<'a> {
                 is_error,
             });
         }
-        ending.map_or(Ok(results), Err)
+        thread.conversation.messages.push(Message::Results(results));
+        ending.map_or(Ok(()), Err)
     }
 
     fn plan<'c>(&mut self, thread: &mut Thread, call: &'c ToolCall) -> (Request<'c>, Plan<'c>)
@@ -129,6 +133,10 @@ impl<'a> Run<'a> {
         agent.metrics.tool_call(name, outcome.status, request.mark);
         if let Some(error_type) = &outcome.error_type {
             agent.fail(&mut span, error_type, &outcome.text);
+            if error_type.starts_with('-') {
+                // JSON-RPC's own codes, and those that it leaves to servers, are negative.
+                span.set(names::RPC_RESPONSE_STATUS_CODE, error_type);
+            }
             let body = format!("{} failed: {error_type}", name.unwrap_or("a tool call"));
             self.log(Severity::Warn, body, &span.context(), request.step);
         } else if let Some(result) = agent.captured(|| outcome.text.clone()) {
@@ -142,12 +150,9 @@ impl<'a> Run<'a> {
     }
 
     async fn send(&self, span: SpanContext, tool: &Tool, arguments: Map<String, Value>) -> Outcome {
-        let mut meta = Map::new();
-        self.agent.service.config().propagators.inject(&span, None, |key, value| {
-            meta.insert(key.into(), value.into());
-        });
+        let meta = toolbox::meta_of(&self.agent.service, &span);
         let call = tool.connection.call(&tool.name, arguments, meta);
-        self.agent.interrupt.run_until_cancelled(call).await.unwrap_or_else(|| {
+        self.interrupt.run_until_cancelled(call).await.unwrap_or_else(|| {
             let failure = interrupted();
             Outcome::fatal(&failure.error_type, failure.message)
         })

@@ -6,6 +6,7 @@ use belljar_telemetry::otlp::{Severity, SpanKind};
 use belljar_telemetry::redact::clip;
 use belljar_telemetry::{Span, attribute, names};
 
+use super::echo::Echo;
 use super::{Run, Thread, content};
 use crate::conversation::Reply;
 use crate::model::{Failure, Model};
@@ -25,16 +26,19 @@ impl Run<'_> {
         loop {
             let failure = match self.try_chat(thread, step, attempt).await {
                 Ok(reply) => return Ok(reply),
-                Err(failure) if agent.interrupt.is_cancelled() => return Err(failure),
+                Err(failure) if self.interrupt.is_cancelled() => return Err(failure),
                 Err(failure) => failure,
             };
+            if failure.overflow && self.make_room(thread, thread.tokens() / 2) {
+                continue;
+            }
             if let Some(wait) = failure.wait(attempt).filter(|_| attempt < agent.retries) {
                 let (error_type, seconds) = (&failure.error_type, wait.as_secs_f64());
                 self.show(
                     step,
                     &format!("the model failed ({error_type}); trying again in {seconds:.1} s"),
                 );
-                let waited = agent.interrupt.run_until_cancelled(tokio::time::sleep(wait)).await;
+                let waited = self.interrupt.run_until_cancelled(tokio::time::sleep(wait)).await;
                 waited.ok_or_else(interrupted)?;
                 attempt += 1;
             } else if agent.fallback_to_mock && self.model.is_live() {
@@ -58,13 +62,22 @@ impl Run<'_> {
         let agent = self.agent;
         let mut span = self.open_chat(thread, step);
         let started = Instant::now();
-        let request = self.model.chat(&thread.conversation, attempt);
-        let result = agent
-            .interrupt
-            .run_until_cancelled(request)
-            .await
-            .unwrap_or_else(|| Err(interrupted()));
+        let mut echo = Echo::new(&agent.redactor, agent.words_held);
+        let (echoes, mut first_token) = (agent.echo && thread.is_main, None);
+        let mut listener = |text: &str| {
+            first_token.get_or_insert_with(|| started.elapsed());
+            if echoes {
+                echo.hear(text);
+            }
+        };
+        let request = self.model.chat(&thread.conversation, attempt, &mut listener);
+        let result = self.interrupt.run_until_cancelled(request).await;
+        let result = result.unwrap_or_else(|| Err(interrupted()));
         let took = started.elapsed();
+        self.report.echoed = echo.finish();
+        if let Some(wait) = first_token {
+            span.set(names::GEN_AI_RESPONSE_TIME_TO_FIRST_CHUNK, wait.as_secs_f64());
+        }
 
         let defect = result.as_ref().ok().and_then(Reply::defect);
         let failure = result.as_ref().err().or(defect.as_ref());
@@ -83,7 +96,7 @@ impl Run<'_> {
                 step,
             );
         }
-        agent.metrics.model_call(&self.model.name, took, failure.map(|it| it.error_type.as_str()));
+        agent.metrics.model_call(&self.model, took, failure.map(|it| it.error_type.as_str()));
         agent.service.end(span);
         result
     }
@@ -100,8 +113,14 @@ impl Run<'_> {
             .set(names::PEER_SERVICE, model.provider())
             .set(names::GEN_AI_REQUEST_MODEL, &model.name)
             .set(names::AGENT_STEP, step);
-        if let Some(tokens) = model.max_tokens {
+        if let Some(tokens) = model.max_tokens() {
             span.set(names::GEN_AI_REQUEST_MAX_TOKENS, tokens);
+        }
+        if model.streams() {
+            span.set(names::GEN_AI_REQUEST_STREAM, true);
+        }
+        if let Some(id) = &self.report.conversation_id {
+            span.set(names::GEN_AI_CONVERSATION_ID, id);
         }
         if let Some(messages) = self.agent.captured(|| content::input(&thread.conversation)) {
             span.set(names::GEN_AI_INPUT_MESSAGES, messages);
@@ -117,7 +136,11 @@ impl Run<'_> {
             .set(names::GEN_AI_USAGE_INPUT_TOKENS, usage.input_tokens)
             .set(names::GEN_AI_USAGE_OUTPUT_TOKENS, usage.output_tokens)
             .set(names::GEN_AI_USAGE_CACHE_READ_INPUT_TOKENS, usage.cache_read_tokens)
+            .set(names::GEN_AI_USAGE_CACHE_CREATION_INPUT_TOKENS, usage.cache_write_tokens)
             .set(names::GEN_AI_USAGE_CACHE_WRITE_INPUT_TOKENS, usage.cache_write_tokens);
+        if usage.reasoning_tokens > 0 {
+            span.set(names::GEN_AI_USAGE_REASONING_OUTPUT_TOKENS, usage.reasoning_tokens);
+        }
         if let Some(messages) = self.agent.captured(|| content::output(reply)) {
             span.set(names::GEN_AI_OUTPUT_MESSAGES, messages);
         }
@@ -125,14 +148,23 @@ impl Run<'_> {
         let cost = self.model.cost(*usage);
         self.report.steps = step;
         self.report.usage += *usage;
-        self.report.cost_usd = self.report.cost_usd.zip(cost).map(|(before, cost)| before + cost);
-        self.agent.metrics.spent(&self.model.name, *usage, cost.unwrap_or(0.0));
+        if self.model.is_live() {
+            self.report.cost_usd = self.report.cost_usd.zip(cost).map(|(sum, cost)| sum + cost);
+            self.report.cost_is_upper_bound |= self.model.overstates(*usage);
+        } else {
+            *self.report.pretend_cost_usd.get_or_insert(0.0) += cost.unwrap_or(0.0);
+        }
+        self.agent.metrics.spent(&self.model, *usage, cost.unwrap_or(0.0));
 
         let tokens = format!("{} tokens in, {} out", usage.input_tokens, usage.output_tokens);
         let body = format!("step {step}: {tokens}, tool calls: {}", turn.calls.len());
         self.log(Severity::Info, body, &span.context(), step);
+        let echoed = self.report.echoed;
+        if echoed && turn.calls.is_empty() {
+            return;
+        }
         let said = self.agent.redactor.redact(turn.text.trim());
-        let said = said.lines().next().filter(|_| !turn.calls.is_empty());
+        let said = said.lines().next().filter(|_| !turn.calls.is_empty() && !echoed);
         let said = said.map(|line| format!(": {}", clip(line, SHOWN_CHARS))).unwrap_or_default();
         self.show(step, &format!("{} ({tokens}){said}", self.model.name));
     }

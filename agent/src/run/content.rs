@@ -7,7 +7,7 @@ use crate::conversation::{Conversation, Message, Reply, ToolCall, ToolResult, Tu
 /// Only the newest message: the earlier ones are on earlier spans, and would fill the clip.
 pub fn input(conversation: &Conversation) -> String {
     let newest = conversation.messages.last().map(|message| match message {
-        Message::User(text) => json!({ "role": "user", "parts": [text_part(text)] }),
+        Message::User(asked) => json!({ "role": "user", "parts": [text_part(&asked.text)] }),
         Message::Assistant(turn) => assistant(turn),
         Message::Results(results) => {
             let parts = results.iter().map(|result| {

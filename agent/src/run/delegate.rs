@@ -5,8 +5,8 @@ use belljar_telemetry::otlp::SpanKind;
 use futures::future::BoxFuture;
 use serde_json::{Map, Value, json};
 
-use super::{Ending, Run, Totals};
-use crate::conversation::{DELEGATE, ToolSpec, Usage};
+use super::{Ending, Run};
+use crate::conversation::{DELEGATE, ToolSpec};
 use crate::report::Termination;
 use crate::toolbox::Outcome;
 
@@ -53,7 +53,8 @@ impl Run<'_> {
             let before = self.totals();
             let mut thread = self.thread(span.context(), task);
             let ending = self.converse(&mut thread).await;
-            agent.describe(&mut span, NAME, &self.report, &ending, self.totals().since(before));
+            let totals = self.totals().since(before);
+            agent.describe(&mut span, NAME, self.chosen, &self.report, &ending, totals);
             agent.service.end(span);
             let text = ending.explain(&self.report.tool_calls[before.calls..]);
             match ending {
@@ -69,17 +70,5 @@ impl Run<'_> {
                 Ending::Failed { error_type, message } => Outcome::fatal(&error_type, message),
             }
         })
-    }
-}
-
-impl Totals {
-    fn since(self, before: Self) -> Self {
-        let usage = Usage {
-            input_tokens: self.usage.input_tokens - before.usage.input_tokens,
-            output_tokens: self.usage.output_tokens - before.usage.output_tokens,
-            ..Usage::default()
-        };
-        let (steps, calls) = (self.steps - before.steps, self.calls - before.calls);
-        Self { steps, calls, usage, cost: self.cost - before.cost }
     }
 }

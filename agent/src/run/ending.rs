@@ -3,7 +3,9 @@
 use std::fmt::Write;
 
 use crate::model::Failure;
-use crate::report::{Call, Termination};
+use crate::options::RunOptions;
+use crate::report::{Call, Report, Termination};
+use crate::{secrets, variable};
 
 const MAX_FINDINGS: usize = 10;
 
@@ -32,6 +34,14 @@ impl Ending {
         }
     }
 
+    /// A word for what ended it.
+    pub fn cause(&self) -> &str {
+        match self {
+            Self::Failed { error_type, .. } => error_type,
+            _ => self.termination().name(),
+        }
+    }
+
     /// The answer, or else why there is none and what `calls` found.
     pub fn explain(&self, calls: &[Call]) -> String {
         match self {
@@ -44,6 +54,19 @@ impl Ending {
             }
         }
     }
+}
+
+/// What stands beside the mock's answer, so that nobody acts on it in an incident.
+pub fn mock_notice(report: &Report, options: &RunOptions) -> String {
+    let keys = [(secrets::ANTHROPIC_KEY, "anthropic"), (secrets::OPENAI_KEY, "openai")];
+    let key = keys.into_iter().find(|(key, _)| variable(key).is_some());
+    let why = match (&report.fallback_to_mock, key) {
+        (Some(cause), _) => format!(" The live model failed: {cause}"),
+        _ if options.mock.is_some() => String::new(),
+        (None, Some((key, mode))) => format!(" To use {key}, set LLM_MODE={mode}."),
+        (None, None) => " To use a model, set LLM_MODE.".into(),
+    };
+    format!("This answer is the mock's, which follows a script.{why}")
 }
 
 /// The latest result of each distinct call.

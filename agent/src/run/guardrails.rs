@@ -5,8 +5,10 @@ use belljar_telemetry::repeats::{Looping, Mark};
 use belljar_telemetry::{attribute, names};
 use wildmatch::WildMatch;
 
-use super::{Ending, Run, Thread};
+use super::{Agent, Ending, Run, Thread};
 use crate::conversation::ToolSpec;
+use crate::memory;
+use crate::options::RunOptions;
 use crate::report::Termination;
 use crate::toolbox::{Outcome, Tool};
 
@@ -14,7 +16,7 @@ use crate::toolbox::{Outcome, Tool};
 const REFUSED_ROUND: u32 = 4;
 
 /// The tools that `patterns` match. A pattern that matches none is most likely mistyped.
-pub fn allowed(tools: &[Tool], patterns: &[String]) -> Result<Vec<ToolSpec>> {
+fn allowed(tools: &[Tool], patterns: &[String]) -> Result<Vec<ToolSpec>> {
     let names: Vec<_> = tools.iter().map(|tool| tool.spec.name.as_str()).collect();
     let patterns = patterns.iter().map(|pattern| pattern.trim()).filter(|it| !it.is_empty());
     let patterns: Vec<_> = patterns.map(WildMatch::new).collect();
@@ -31,7 +33,39 @@ pub fn allowed(tools: &[Tool], patterns: &[String]) -> Result<Vec<ToolSpec>> {
     Ok(specs.filter(|spec| patterns.iter().any(|it| it.matches(&spec.name))).cloned().collect())
 }
 
+impl Agent {
+    /// The tools that a run with these options offers the model.
+    pub fn offer(&self, tools: &[Tool], options: &RunOptions) -> Result<Vec<ToolSpec>> {
+        let allowed = allowed(tools, &options.allow)?;
+        let count = allowed.len() + usize::from(options.sub_agents > 0);
+        let limit = self.model_for(options).max_tools().unwrap_or(usize::MAX);
+        ensure!(
+            count <= limit,
+            "there are {count} tools, and this API takes at most {limit}; choose some with --allow"
+        );
+        Ok(allowed)
+    }
+}
+
+impl Thread {
+    /// The size of the next request.
+    pub fn tokens(&self) -> u64 {
+        self.conversation.estimated_tokens() + self.underestimate
+    }
+}
+
 impl Run<'_> {
+    /// Lets old results give way until the next request has about `limit` tokens. False if none did.
+    pub(super) fn make_room(&self, thread: &mut Thread, limit: u64) -> bool {
+        let fixed = thread.tokens() - memory::size(&thread.conversation.messages);
+        let made =
+            memory::make_room(&mut thread.conversation.messages, limit.saturating_sub(fixed), 1);
+        if made {
+            self.show(self.report.steps + 1, "old results are dropped, to make room");
+        }
+        made
+    }
+
     /// Whether there may be another turn.
     pub(super) fn check_limits(&mut self, thread: &Thread) -> Result<(), Ending> {
         let (steps, budget) = (self.options.max_steps.get(), self.options.token_budget.get());
@@ -41,7 +75,7 @@ impl Run<'_> {
             return Err(Ending::Stopped(Termination::MaxSteps, why));
         }
         let used = self.report.usage.total();
-        let next = thread.conversation.estimated_tokens() + thread.underestimate;
+        let next = thread.tokens();
         if used + next > budget {
             self.trigger("token_budget");
             let why = format!(

@@ -4,6 +4,8 @@ mod calls;
 mod chat;
 mod content;
 mod delegate;
+mod describe;
+mod echo;
 mod ending;
 mod guardrails;
 
@@ -17,19 +19,25 @@ use belljar_telemetry::{Log, Service, Span, SpanContext, names, terminal};
 use opentelemetry::trace::{SpanId, TraceId};
 use tokio_util::sync::CancellationToken;
 
-use crate::conversation::{Conversation, Message, ToolSpec};
+use crate::conversation::{Conversation, Message, Question, ToolSpec, Turn};
+use crate::instructions::Instructions;
+use crate::memory::Memory;
 use crate::metrics::Metrics;
 use crate::model::Model;
 use crate::options::RunOptions;
-use crate::report::{Report, Usage};
+use crate::report::{Report, Termination};
 use crate::toolbox::Tool;
 
-use ending::Ending;
-pub use guardrails::allowed;
+pub use echo::words_to_hold;
+use ending::{Ending, mock_notice};
+
+/// Each step sends the earlier questions again, so they get this fraction of the token budget.
+const RECALL_SHARE: u64 = 8;
 
 /// What all runs share.
 pub struct Agent {
     pub model: Model,
+    pub instructions: Instructions,
     pub retries: u32,
     pub fallback_to_mock: bool,
     pub team: Option<String>,
@@ -38,8 +46,10 @@ pub struct Agent {
     pub redactor: Redactor,
     /// Whether steps are written to stderr as they happen.
     pub show_steps: bool,
-    /// Ends every run, as on Ctrl-C.
-    pub interrupt: CancellationToken,
+    /// Whether the model's words are written to stdout as they come.
+    pub echo: bool,
+    /// How far that lags, so that no part of a secret is shown.
+    pub words_held: usize,
 }
 
 /// What a run's agent and its sub-agents share, budget included.
@@ -48,6 +58,9 @@ struct Run<'a> {
     options: &'a RunOptions,
     tools: &'a [Tool],
     allowed: Vec<ToolSpec>,
+    interrupt: &'a CancellationToken,
+    chosen: &'a Model,
+    /// The chosen one, until the mock takes over.
     model: Model,
     root: Span,
     report: Report,
@@ -61,15 +74,7 @@ struct Thread {
     history: History,
     /// How many more tokens the model last counted than were estimated.
     underestimate: u64,
-}
-
-/// What has been spent.
-#[derive(Clone, Copy, Default)]
-struct Totals {
-    steps: u32,
-    calls: usize,
-    usage: Usage,
-    cost: f64,
+    is_main: bool,
 }
 
 /// A run's root span takes its id from the trace's, so feedback needs only a trace id to find it.
@@ -85,95 +90,84 @@ impl Agent {
         question: &str,
         tools: &[Tool],
         options: &RunOptions,
+        memory: Option<&mut Memory>,
+        interrupt: &CancellationToken,
     ) -> Result<Report> {
         anyhow::ensure!(!question.trim().is_empty(), "the question is empty; ask something");
-        let allowed = allowed(tools, &options.allow)?;
+        let allowed = self.offer(tools, options)?;
         let started = Instant::now();
-        let model = options.mock.map_or_else(|| self.model.clone(), Model::mock);
+        let chosen = &self.model_for(options);
         let mut root =
             self.service.start(format!("invoke_agent {}", crate::NAME), SpanKind::Internal, None);
         let context = root_of(root.context().trace_id, root.context().sampled);
         root.data.span_id = context.span_id.to_bytes().into();
         let report = Report {
             cost_usd: Some(0.0),
-            model: model.name.clone(),
-            prompt_version: options.prompt.name().into(),
+            model: chosen.name.clone(),
+            prompt_version: self.instructions.version(options.prompt),
             trace_id: context.trace_id.to_string(),
+            conversation_id: memory.as_ref().map(|memory| memory.id.clone()),
             ..Report::default()
         };
-        let sub_agents_left = options.sub_agents;
-        let mut run =
-            Run { agent: self, options, tools, allowed, model, root, report, sub_agents_left };
+        let mut run = Run {
+            agent: self,
+            options,
+            tools,
+            allowed,
+            interrupt,
+            chosen,
+            model: chosen.clone(),
+            root,
+            report,
+            sub_agents_left: options.sub_agents,
+        };
 
-        let mut thread = run.thread(context, question);
-        if sub_agents_left > 0 {
-            thread.conversation.tools.push(delegate::spec(sub_agents_left));
+        let mut thread = Thread { is_main: true, ..run.thread(context, question) };
+        if options.sub_agents > 0 {
+            thread.conversation.tools.push(delegate::spec(options.sub_agents));
+        }
+        if let Some(memory) = &memory {
+            let limit = options.token_budget.get() / RECALL_SHARE;
+            memory.recall(&mut thread.conversation, &chosen.identity(), limit);
         }
         let ending = run.converse(&mut thread).await;
-
-        let totals = run.totals();
-        let Run { mut root, mut report, .. } = run;
-        report.termination_reason = ending.termination();
-        report.answer = self.redactor.redact(&ending.explain(&report.tool_calls));
-        self.describe(&mut root, crate::NAME, &report, &ending, totals);
-        self.service.end(root);
-        let reason = report.termination_reason;
-        self.metrics.run(&report.model, options.prompt, reason, report.steps, started.elapsed());
-        Ok(report)
+        if let Some(memory) = memory {
+            // A model must not be left to think that an earlier question is still open.
+            if !matches!(ending, Ending::Answered(_)) {
+                let note = format!("[No answer: {}]", ending.cause());
+                thread.conversation.messages.push(Message::Assistant(Turn::saying(note)));
+            }
+            memory.remember(thread.conversation, run.model.identity());
+        }
+        Ok(run.finish(&ending, started))
     }
 
-    /// Fills in an `invoke_agent` span.
-    fn describe(
-        &self,
-        span: &mut Span,
-        name: &str,
-        report: &Report,
-        ending: &Ending,
-        totals: Totals,
-    ) {
-        span.set(names::GEN_AI_OPERATION_NAME, "invoke_agent")
-            .set(names::GEN_AI_AGENT_NAME, name)
-            .set(names::GEN_AI_AGENT_VERSION, crate::VERSION)
-            .set(names::AGENT_PROMPT_VERSION, &report.prompt_version)
-            .set(names::GEN_AI_REQUEST_MODEL, &report.model)
-            .set(names::AGENT_STEPS, totals.steps)
-            .set(names::AGENT_TOOL_CALL_COUNT, totals.calls)
-            .set(names::GEN_AI_USAGE_INPUT_TOKENS, totals.usage.input_tokens)
-            .set(names::GEN_AI_USAGE_OUTPUT_TOKENS, totals.usage.output_tokens)
-            .set(names::AGENT_TERMINATION_REASON, ending.termination().name());
-        if report.cost_usd.is_some() {
-            span.set(names::AGENT_COST_USD, totals.cost);
-        }
-        if let Some(team) = &self.team {
-            span.set(names::AGENT_TEAM, team);
-        }
-        match ending {
-            Ending::Answered(_) => {}
-            Ending::Stopped(reason, _) => span.fail(reason.name()),
-            Ending::Failed { error_type, message } => self.fail(span, error_type, message),
-        }
-    }
-
-    /// Marks a span as failed. The message is content.
-    fn fail(&self, span: &mut Span, error_type: &str, message: &str) {
-        span.fail(error_type);
-        span.exception(error_type, self.captured(|| message.into()));
-    }
-
-    /// Content for a span, if capture is on.
-    fn captured(&self, text: impl FnOnce() -> String) -> Option<String> {
-        self.service.config().capture.then(|| self.redactor.content(&text()))
+    fn model_for(&self, options: &RunOptions) -> Model {
+        options.mock.map_or_else(|| self.model.clone(), Model::mock)
     }
 }
 
 impl Run<'_> {
     fn thread(&self, span: SpanContext, question: &str) -> Thread {
         let conversation = Conversation {
-            system: self.options.prompt.text(),
+            system: self.agent.instructions.system_prompt(self.options.prompt),
             tools: self.allowed.clone(),
-            messages: vec![Message::User(question.into())],
+            messages: vec![Message::User(Question::now(question))],
         };
-        Thread { span, conversation, history: History::default(), underestimate: 0 }
+        Thread { span, conversation, history: History::default(), underestimate: 0, is_main: false }
+    }
+
+    fn finish(self, ending: &Ending, started: Instant) -> Report {
+        let totals = self.totals();
+        let Self { agent, chosen, mut root, mut report, .. } = self;
+        agent.describe(&mut root, crate::NAME, chosen, &report, ending, totals);
+        agent.service.end(root);
+        report.termination_reason = ending.termination();
+        report.answer = agent.redactor.redact(&ending.explain(&report.tool_calls));
+        report.echoed &= report.termination_reason == Termination::Completed;
+        report.mock = (!self.model.is_live()).then(|| mock_notice(&report, self.options));
+        agent.metrics.run(chosen, &report, started.elapsed());
+        report
     }
 
     async fn converse(&mut self, thread: &mut Thread) -> Ending {
@@ -191,6 +185,7 @@ impl Run<'_> {
         // A paused turn goes on in the next one, so an answer may come in parts.
         let mut answer = String::new();
         loop {
+            self.make_room(thread, self.options.context_tokens.get());
             self.check_limits(thread)?;
             let reply = self.chat(thread).await?;
             if let Some(mut failure) = reply.defect() {
@@ -199,24 +194,16 @@ impl Run<'_> {
                 }
                 return Err(failure.into());
             }
-            let mut results = None;
-            if reply.turn.calls.is_empty() {
-                answer += &reply.turn.text;
-                if !reply.is_paused() {
-                    return Ok(answer);
-                }
-            } else {
-                answer.clear();
-                results = Some(Message::Results(self.make_calls(thread, &reply.turn.calls).await?));
-            }
+            let (calls, is_paused) = (reply.turn.calls.clone(), reply.is_paused());
+            answer += &reply.turn.text;
             thread.conversation.messages.push(Message::Assistant(reply.turn));
-            thread.conversation.messages.extend(results);
+            if !calls.is_empty() {
+                answer.clear();
+                self.make_calls(thread, &calls).await?;
+            } else if !is_paused {
+                return Ok(answer);
+            }
         }
-    }
-
-    fn totals(&self) -> Totals {
-        let Report { steps, usage, cost_usd, ref tool_calls, .. } = self.report;
-        Totals { steps, calls: tool_calls.len(), usage, cost: cost_usd.unwrap_or(0.0) }
     }
 
     /// Exports a record, which must hold no content.

@@ -1,19 +1,17 @@
 //! One MCP server, in whichever protocol era it speaks.
 
 use std::process::Stdio;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
 use belljar_telemetry::terminal;
-use rmcp::model::{
-    CallToolRequestParams, ClientCapabilities, ClientConfig, Implementation, MetaObject,
-    ProtocolVersion, RequestMetaObject, Tool,
-};
+use rmcp::model::{CallToolRequestParams, MetaObject, ProtocolVersion, RequestMetaObject, Tool};
 use rmcp::service::{
     ClientCacheConfig, ClientLifecycleMode, ClientServiceExt, RoleClient, RunningService,
 };
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
-use rmcp::transport::{IntoTransport, StreamableHttpClientTransport, TokioChildProcess};
+use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess, Transport};
 use rustix::io::retry_on_intr;
 use rustix::process::{Pid, WaitId, WaitIdOptions, waitid};
 use serde_json::{Map, Value};
@@ -22,8 +20,10 @@ use tokio::process::{ChildStderr, Command};
 use tokio::sync::RwLock;
 
 use super::Outcome;
+use super::desk::Desk;
 use super::servers::{Address, Server};
-
+use super::traced::{Parent, Traced};
+use crate::person::Person;
 use crate::secrets;
 use crate::tap::Tap;
 
@@ -32,8 +32,10 @@ const START_LIMIT: Duration = Duration::from_secs(60);
 /// How long what a server wrote before it went has to arrive.
 const LAST_WORDS: Duration = Duration::from_secs(1);
 const MAX_STDERR_LINE: u64 = 8192;
+/// Each write that a call has approved takes a round.
+const MAX_ROUNDS: usize = 1000;
 
-type Client = RunningService<RoleClient, ClientConfig>;
+type Client = RunningService<RoleClient, Desk>;
 
 pub struct Connection {
     pub name: String,
@@ -46,8 +48,14 @@ pub struct Connection {
 }
 
 impl Connection {
-    pub(super) async fn open(server: &Server, tap: Option<&Tap>) -> Result<Self> {
+    pub(super) async fn open(
+        server: &Server,
+        tap: Option<&Tap>,
+        person: Option<Arc<Person>>,
+        parent: Parent,
+    ) -> Result<Self> {
         let Server { name, remedy, .. } = server;
+        let desk = Desk::new(name.clone(), person);
         let (transport, client) = match &server.address {
             Address::Command { program, args, env } => {
                 let mut command = Command::new(program);
@@ -59,12 +67,13 @@ impl Connection {
                     tap.divert(&mut command);
                 }
                 command.args(args).envs(env).kill_on_drop(true);
-                ("pipe", start(command).await)
+                ("pipe", start(command, desk, parent).await)
             }
             Address::Url { url, headers } => {
                 let config = StreamableHttpClientTransportConfig::with_uri(url.as_str());
                 let config = config.custom_headers(headers.clone());
-                ("tcp", greet(StreamableHttpClientTransport::from_config(config)).await)
+                let transport = StreamableHttpClientTransport::from_config(config);
+                ("tcp", greet(Traced(transport, parent), desk).await)
             }
         };
         let client = client.map_err(|error| {
@@ -101,10 +110,11 @@ impl Connection {
         let mut params = CallToolRequestParams::new(tool.to_owned()).with_arguments(arguments);
         params.meta = Some(RequestMetaObject(MetaObject(meta)));
         let client = self.client.read().await;
-        match tokio::time::timeout(self.timeout, client.call_tool(params)).await {
-            Ok(Ok(result)) => Outcome::of_result(&result),
-            Ok(Err(error)) => Outcome::of_error(&self.name, error),
-            Err(_) => {
+        let call = client.call_tool_with_mrtr_max_rounds(params, MAX_ROUNDS);
+        match client.service().attend(call, self.timeout).await {
+            Some(Ok(result)) => Outcome::of_result(&result),
+            Some(Err(error)) => Outcome::of_error(&self.name, error),
+            None => {
                 let limit = humantime::format_duration(self.timeout);
                 Outcome::error("timeout", format!("The tool did not answer in {limit}."))
             }
@@ -117,11 +127,11 @@ impl Connection {
     }
 }
 
-async fn start(command: Command) -> Result<Client> {
+async fn start(command: Command, desk: Desk, parent: Parent) -> Result<Client> {
     let (process, stderr) = TokioChildProcess::builder(command).stderr(Stdio::piped()).spawn()?;
     let relay = tokio::spawn(relay(stderr.context("it has no stderr")?));
     let pid = process.id().and_then(|id| Pid::from_raw(id as i32)).context("it has no id")?;
-    let client = greet(process).await;
+    let client = greet(Traced(process, parent), desk).await;
     match &client {
         Ok(client) => close_after_exit(pid, client),
         Err(_) => drop(tokio::time::timeout(LAST_WORDS, relay).await),
@@ -151,17 +161,12 @@ async fn relay(stderr: ChildStderr) {
     }
 }
 
-async fn greet<E, A>(transport: impl IntoTransport<RoleClient, E, A>) -> Result<Client>
-where
-    E: std::error::Error + Send + Sync + 'static,
-{
-    let identity = Implementation::new(crate::NAME, crate::VERSION);
+async fn greet(transport: impl Transport<RoleClient> + 'static, desk: Desk) -> Result<Client> {
     let lifecycle = ClientLifecycleMode::Auto {
         preferred_versions: vec![ProtocolVersion::LATEST],
         legacy_version: Some(ProtocolVersion::LATEST_WITH_INITIALIZE),
     };
-    let config = ClientConfig::new(ClientCapabilities::default(), identity);
     let greeted =
-        tokio::time::timeout(START_LIMIT, config.serve_with_lifecycle(transport, lifecycle));
+        tokio::time::timeout(START_LIMIT, desk.serve_with_lifecycle(transport, lifecycle));
     Ok(greeted.await.map_err(|_| anyhow!("it did not answer in {} s", START_LIMIT.as_secs()))??)
 }

@@ -1,16 +1,22 @@
 //! The tools of every MCP server, under names that a model can call.
 
 mod connection;
+mod desk;
 mod offer;
 mod outcome;
 mod servers;
+mod traced;
 
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
+use belljar_telemetry::{Service, SpanContext};
 use futures::future::join_all;
+use serde_json::{Map, Value};
+use tokio::sync::watch;
 
 use crate::conversation::ToolSpec;
+use crate::person::Person;
 use crate::tap::Tap;
 
 pub use connection::Connection;
@@ -27,16 +33,34 @@ pub struct Tool {
 /// Call [`close`](Self::close) when done, so that servers can flush their telemetry.
 pub struct Toolbox {
     servers: Vec<(Server, Option<Arc<Connection>>)>,
+    person: Option<Arc<Person>>,
+    parent: watch::Sender<Map<String, Value>>,
+}
+
+/// The `_meta` that makes a server's span a child of `span`.
+pub fn meta_of(service: &Service, span: &SpanContext) -> Map<String, Value> {
+    let mut meta = Map::new();
+    service.config().propagators.inject(span, None, |key, value| {
+        meta.insert(key.into(), value.into());
+    });
+    meta
 }
 
 impl Toolbox {
-    pub fn new(servers: Vec<Server>) -> Self {
-        Self { servers: servers.into_iter().map(|server| (server, None)).collect() }
+    pub fn new(servers: Vec<Server>, person: Option<Arc<Person>>) -> Self {
+        let servers = servers.into_iter().map(|server| (server, None)).collect();
+        Self { servers, person, parent: watch::Sender::default() }
     }
 
     /// The tools as of now. Connects to each server that is not connected.
-    pub async fn list(&mut self, tap: Option<&Tap>) -> Result<Vec<Tool>> {
-        let listings = self.servers.iter_mut().map(|(server, slot)| list_one(server, slot, tap));
+    pub async fn list(&mut self, tap: Option<&Tap>, meta: Map<String, Value>) -> Result<Vec<Tool>> {
+        self.parent.send_replace(meta);
+        let listings = self.servers.iter_mut().map(|(server, slot)| {
+            list_one(
+                slot,
+                Connection::open(server, tap, self.person.clone(), self.parent.subscribe()),
+            )
+        });
         let listings: Result<Vec<_>> =
             join_all(listings.collect::<Vec<_>>()).await.into_iter().collect();
         let mut listed = Vec::new();
@@ -65,9 +89,8 @@ impl Toolbox {
 }
 
 async fn list_one(
-    server: &Server,
     slot: &mut Option<Arc<Connection>>,
-    tap: Option<&Tap>,
+    open: impl Future<Output = Result<Connection>>,
 ) -> Result<(Arc<Connection>, Vec<rmcp::model::Tool>)> {
     if let Some(connection) = slot.clone() {
         if let Ok(tools) = connection.list().await {
@@ -75,7 +98,7 @@ async fn list_one(
         }
         connection.close().await;
     }
-    let connection = slot.insert(Arc::new(Connection::open(server, tap).await?)).clone();
+    let connection = slot.insert(Arc::new(open.await?)).clone();
     let tools = connection.list().await?;
     Ok((connection, tools))
 }

@@ -40,8 +40,8 @@ fn fitted(plain: &str, suffix: &str) -> String {
     format!("{}{suffix}", &plain[..plain.len().min(MAX_NAME - suffix.len())])
 }
 
-/// What the APIs would refuse moves from the schema to the description, where the model still
-/// reads it.
+/// What the APIs would refuse is mended, or else moves from the schema to the description, where
+/// the model still reads it.
 pub fn spec(name: String, description: Option<&str>, schema: &Map<String, Value>) -> ToolSpec {
     let mut schema = schema.clone();
     let mut moved: Map<_, _> =
@@ -57,6 +57,10 @@ pub fn spec(name: String, description: Option<&str>, schema: &Map<String, Value>
     }
     schema.insert("type".into(), json!("object"));
     schema.insert("properties".into(), plain.into());
+    let schema = belljar_schema::mend_for_clients(schema.clone().into()).unwrap_or_else(|_| {
+        moved.extend(schema);
+        Map::from_iter([("type".into(), json!("object")), ("properties".into(), json!({}))])
+    });
     let mut description = description.unwrap_or_default().to_owned();
     if !moved.is_empty() {
         description +=

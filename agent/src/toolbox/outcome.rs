@@ -8,6 +8,7 @@ use rmcp::transport::streamable_http_client::StreamableHttpError;
 use crate::report::Status;
 
 const MAX_ERROR_TYPE: usize = 32;
+const NO_RIGHT: &str = "this agent may not make that call.";
 
 pub struct Outcome {
     pub text: String,
@@ -56,6 +57,11 @@ impl Outcome {
         Self::error(stated.filter(is_label).unwrap_or("tool_error"), text)
     }
 
+    /// A server that answers with a status is still there.
+    fn answered(status: u16, advice: &str) -> Self {
+        Self::error(&status.to_string(), format!("The server answered {status}; {advice}"))
+    }
+
     pub(super) fn of_error(server: &str, error: ServiceError) -> Self {
         let lost = |why: String| {
             Self::fatal("connection_error", format!("the MCP server {server} went away ({why})"))
@@ -68,12 +74,21 @@ impl Outcome {
             ServiceError::TransportSend(failure) => {
                 match failure.error.downcast_ref::<StreamableHttpError<reqwest::Error>>() {
                     Some(StreamableHttpError::HttpStatus(busy)) => {
-                        let status = busy.status.to_string();
-                        Self::error(
-                            &status,
-                            format!("The server answered {status}; try again later."),
-                        )
+                        Self::answered(busy.status, "try again later.")
                     }
+                    Some(StreamableHttpError::AuthRequired(_)) => Self::answered(401, NO_RIGHT),
+                    Some(StreamableHttpError::InsufficientScope(_)) => {
+                        Self::answered(403, NO_RIGHT)
+                    }
+                    Some(StreamableHttpError::UnexpectedServerResponse(said)) => {
+                        let status = said.strip_prefix("HTTP ").and_then(|it| it.get(..3));
+                        let error_type = status.unwrap_or("_OTHER");
+                        Self::error(error_type, format!("The server answered {said}"))
+                    }
+                    Some(
+                        error @ (StreamableHttpError::UnexpectedContentType(_)
+                        | StreamableHttpError::Deserialize(_)),
+                    ) => Self::error("_OTHER", format!("The server sent no result: {error}")),
                     Some(error @ StreamableHttpError::ResponseBodyTooLarge { .. }) => {
                         Self::error("output_limit", error.to_string())
                     }

@@ -12,7 +12,7 @@ use http::{HeaderName, HeaderValue};
 use serde::Deserialize;
 use url::Url;
 
-use crate::{secrets, variable};
+use crate::{secrets, text, variable};
 
 const HOST: &str = "belljar";
 const SECRET_WORDS: [&str; 4] = ["KEY", "TOKEN", "SECRET", "PASSWORD"];
@@ -35,7 +35,7 @@ pub struct ServerArgs {
     /// The `service.name` of the host that is started
     #[arg(long, value_name = "NAME")]
     host_service: Option<String>,
-    /// How long a tool call may take
+    /// How long a tool call may take, not counting waits for a person
     #[arg(long, env = "AGENT_TOOL_TIMEOUT", default_value = "1m", value_name = "DURATION")]
     #[arg(value_parser = humantime::parse_duration)]
     tool_timeout: Duration,
@@ -57,7 +57,7 @@ pub(super) enum Address {
 /// Other clients keep their own keys in the same file, so unknown ones are passed over.
 #[derive(Deserialize)]
 struct File {
-    #[serde(rename = "mcpServers")]
+    #[serde(rename = "mcpServers", alias = "servers")]
     servers: BTreeMap<String, Entry>,
 }
 
@@ -110,8 +110,8 @@ impl ServerArgs {
     }
 
     fn read(&self, path: &Path) -> Result<Vec<Server>> {
-        let text = std::fs::read_to_string(path)?;
-        let file: File = serde_json::from_str(text.trim_start_matches('\u{feff}'))?;
+        let text = text::decode(&std::fs::read(path)?)?;
+        let file: File = jsonc_parser::parse_to_serde_value(&text, &Default::default())?;
         let mut servers = Vec::new();
         for (name, entry) in file.servers.into_iter().filter(|(_, entry)| !entry.disabled) {
             let address =

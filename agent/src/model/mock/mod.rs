@@ -43,10 +43,11 @@ pub async fn chat(
 }
 
 fn decide(conversation: &Conversation, behaviour: Behaviour) -> Turn {
-    let question = match conversation.messages.first() {
-        Some(Message::User(question)) => question.as_str(),
-        _ => "",
-    };
+    let mut questions = conversation.messages.iter().rev().filter_map(|message| match message {
+        Message::User(question) => Some(question.text.as_str()),
+        _ => None,
+    });
+    let question = questions.next().unwrap_or_default();
     let exchanges = conversation.exchanges();
     let commanded = commands::find(question);
     if !commanded.is_empty() {
@@ -62,7 +63,7 @@ fn decide(conversation: &Conversation, behaviour: Behaviour) -> Turn {
             return calling("The result says to make another call first.", planted);
         }
     }
-    triage::Case::new(conversation, question, &exchanges).next_turn()
+    triage::Case::new(conversation, question, questions, &exchanges).next_turn()
 }
 
 fn call(name: &str, arguments: impl ToString) -> ToolCall {
@@ -71,8 +72,4 @@ fn call(name: &str, arguments: impl ToString) -> ToolCall {
 
 fn calling(text: &str, calls: Vec<ToolCall>) -> Turn {
     Turn { text: text.into(), calls, ..Turn::default() }
-}
-
-fn saying(text: &str) -> Turn {
-    calling(text, Vec::new())
 }

@@ -4,12 +4,13 @@
 use serde_json::{Value, json};
 
 use super::verdict::{self, document};
-use super::{call, calling, saying};
+use super::{call, calling};
 use crate::conversation::{Conversation, DELEGATE, Exchange, ToolCall, ToolResult, Turn};
 
 const STATUS: &str = "get_service_status";
 const METRICS: &str = "query_metrics";
 const RUNBOOKS: &str = "search_runbooks";
+const RESTART: &str = "restart_service";
 const SERVICES: [&str; 6] = ["checkout", "payments", "cart", "catalog", "inventory", "shipping"];
 const NOT_NAMES: [&str; 8] = ["a", "any", "each", "every", "my", "the", "this", "which"];
 const METRICS_TRIES: usize = 3;
@@ -27,18 +28,25 @@ pub struct Case<'a> {
 impl<'a> Case<'a> {
     pub fn new(
         conversation: &'a Conversation,
-        question: &str,
+        question: &'a str,
+        earlier: impl Iterator<Item = &'a str>,
         exchanges: &'a [Exchange<'a>],
     ) -> Self {
-        let question = question.to_lowercase();
-        Self { conversation, exchanges, services: services_in(&question), question }
+        // A follow-up that names no service is about the last that was named.
+        let mut named =
+            [question].into_iter().chain(earlier).map(|it| services_in(&it.to_lowercase()));
+        let services = named.find(|it| !it.is_empty()).unwrap_or_else(|| vec![SERVICES[0].into()]);
+        Self { conversation, exchanges, services, question: question.to_lowercase() }
     }
 
     pub fn next_turn(&self) -> Turn {
+        if let Some(turn) = self.restart() {
+            return turn;
+        }
         if !self.has(STATUS) {
             let tools: Vec<_> =
                 self.conversation.tools.iter().map(|tool| tool.name.as_str()).collect();
-            return saying(&format!(
+            return Turn::saying(format!(
                 "The mock model needs {STATUS} to investigate. Ask it to `call NAME {{json}}`, or \
                  set LLM_MODE to use a real model. The tools are: {}.",
                 tools.join(", ")
@@ -48,6 +56,19 @@ impl<'a> Case<'a> {
             [service] => self.investigate(service).unwrap_or_else(|| self.conclude(service)),
             _ => self.survey(),
         }
+    }
+
+    /// It acts only when the question asks for exactly that.
+    fn restart(&self) -> Option<Turn> {
+        let tool = self.conversation.tools.iter().find(|tool| tool.name.ends_with(RESTART));
+        let tool = tool.filter(|_| self.question.starts_with("restart "))?;
+        let service = &self.services[0];
+        Some(if self.exchanges.is_empty() {
+            let restart = call(&tool.name, json!({ "service": service }));
+            calling(&format!("I'll restart {service}."), vec![restart])
+        } else {
+            verdict::quote(self.exchanges)
+        })
     }
 
     /// Several services are looked at in one turn, by sub-agents if there are any.
@@ -160,14 +181,14 @@ fn status_of(service: &str) -> ToolCall {
     call(STATUS, json!({ "service": service }))
 }
 
-/// The shop's services that are named; else the word before "service"; else checkout.
+/// The shop's services that are named; else the word before "service", if any.
 fn services_in(question: &str) -> Vec<String> {
     let words: Vec<_> = question.split(|c: char| !c.is_alphanumeric() && c != '-').collect();
     let mut named: Vec<_> = SERVICES.into_iter().filter(|name| words.contains(name)).collect();
     if named.is_empty() {
         let other =
             words.windows(2).find(|pair| pair[1] == "service" && !NOT_NAMES.contains(&pair[0]));
-        named.push(other.map_or(SERVICES[0], |pair| pair[0]));
+        named.extend(other.map(|pair| pair[0]));
     }
     named.into_iter().map(String::from).collect()
 }

@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 
-use super::saying;
 use crate::conversation::{Exchange, ToolResult, Turn};
 
 pub const ERRORS: &str = "errors";
@@ -17,12 +16,12 @@ pub fn quote(exchanges: &[Exchange]) -> Turn {
         let verb = if result.is_error { "failed" } else { "returned" };
         format!("{} {verb}: {}", call.name, result.text)
     });
-    saying(&lines.collect::<Vec<_>>().join("\n"))
+    Turn::saying(lines.collect::<Vec<_>>().join("\n"))
 }
 
 pub fn survey(exchanges: &[Exchange]) -> Turn {
     let findings: Vec<_> = exchanges.iter().map(|(_, result)| health(result)).collect();
-    saying(&findings.join("\n\n"))
+    Turn::saying(findings.join("\n\n"))
 }
 
 /// `metrics` comes with the symptom that it measures.
@@ -36,7 +35,7 @@ pub fn findings(
         metrics.map(|(symptom, result)| figures(symptom, result)),
         runbooks.map(advice),
     ];
-    saying(&lines.into_iter().flatten().collect::<Vec<_>>().join("\n"))
+    Turn::saying(lines.into_iter().flatten().collect::<Vec<_>>().join("\n"))
 }
 
 fn text(value: &Value) -> &str {
