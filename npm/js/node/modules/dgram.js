@@ -1,0 +1,4 @@
+// node:dgram
+import { failingAll } from "../errors.js";
+
+export default failingAll("dgram", ["Socket", "createSocket"]);

@@ -1,0 +1,2 @@
+// node:fs/promises
+export { promises as default } from "../../fs/promises.js";

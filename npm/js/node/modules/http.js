@@ -1,0 +1,4 @@
+// node:http
+import { httpModule } from "../http/module.js";
+
+export default httpModule("http:");

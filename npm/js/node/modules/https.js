@@ -1,0 +1,4 @@
+// node:https
+import { httpModule } from "../http/module.js";
+
+export default httpModule("https:");

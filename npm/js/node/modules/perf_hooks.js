@@ -1,0 +1,4 @@
+// node:perf_hooks
+import base from "unenv/node/perf_hooks";
+
+export default { ...base, performance };

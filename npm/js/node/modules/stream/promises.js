@@ -1,0 +1,4 @@
+// node:stream/promises
+import { promises } from "node:stream";
+
+export default promises;

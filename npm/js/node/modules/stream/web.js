@@ -1,0 +1,2 @@
+// node:stream/web
+export { webStreams as default } from "../../globals/web-streams.js";
