@@ -8,11 +8,11 @@ use aws_lc_rs::digest::{SHA256, digest};
 /// More than this would fill most models' context by itself.
 const MAX_KIB: u64 = 256;
 
-/// UTF-8, or UTF-16 with a byte order mark, as PowerShell writes.
+/// UTF-8, or UTF-16 with a byte order mark, as PowerShell writes; with any line ending.
 pub fn decode(bytes: &[u8]) -> Result<String> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     ensure!(!malformed && !text.contains('\0'), "it is not UTF-8 text; save it as UTF-8");
-    Ok(text.into())
+    Ok(text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// All of something that is meant for the model.

@@ -53,12 +53,12 @@ def test_start_up_is_one_trace_under_a_span_of_the_agents(host, otlp):
     assert roots == [] and [span["name"] for span in served] == ["server/discover", "tools/list"]
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_settings_are_read_as_people_save_them(tmp_path, encoding):
+@pytest.mark.parametrize(("encoding", "newline"), [("utf-8-sig", "\r"), ("utf-16", "\r\n")])
+def test_settings_are_read_as_people_save_them(tmp_path, encoding, newline):
     entry = json.dumps(python_server())
     text = f'// Ours\n{{"mcpServers": {{\n/* on */ "peer": {entry},\n}},}}\n'
-    (tmp_path / "s.json").write_text(text, encoding=encoding, newline="\r\n")
-    (tmp_path / ".env").write_text("AGENT_MAX_STEPS=1\n# é\n", encoding=encoding, newline="\r\n")
+    (tmp_path / "s.json").write_text(text, encoding=encoding, newline=newline)
+    (tmp_path / ".env").write_text("# é\nAGENT_MAX_STEPS=1\n", encoding=encoding, newline=newline)
     report = ask(call("echo", text="hi"), "--servers=s.json", cwd=tmp_path)
     assert (report["termination_reason"], report["tool_calls"][0]["excerpt"]) == ("max_steps", "hi")
 

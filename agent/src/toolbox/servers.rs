@@ -111,7 +111,8 @@ impl ServerArgs {
 
     fn read(&self, path: &Path) -> Result<Vec<Server>> {
         let text = text::decode(&std::fs::read(path)?)?;
-        let file: File = jsonc_parser::parse_to_serde_value(&text, &Default::default())?;
+        let file: Option<File> = jsonc_parser::parse_to_serde_value(&text, &Default::default())?;
+        let file = file.context("it is empty; list servers under `mcpServers`")?;
         let mut servers = Vec::new();
         for (name, entry) in file.servers.into_iter().filter(|(_, entry)| !entry.disabled) {
             let address =
