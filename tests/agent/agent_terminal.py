@@ -12,6 +12,7 @@ from support import AGENT, eventually
 from support.process import DEADLINE, environment
 
 CTRL_C, CTRL_D, UP, LEFT = "\x03", "\x04", "\x1b[A", "\x1b[D"
+TOTALS = r"(\w+): \d+ steps?,.*? trace (\w{32})"
 # Opening the terminal in a new session makes it the one whose Ctrl-C signals the program.
 TAKE_TERMINAL = ': <"$0"; exec "$@"'
 

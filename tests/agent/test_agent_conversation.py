@@ -46,6 +46,12 @@ def test_another_model_or_other_tools_can_take_over(model):
     assert "Verdict." in model.sent() and "a-clue" not in model.sent()
 
 
+def test_a_model_is_told_which_earlier_answers_were_the_mocks(model):
+    model.ask(question="call pid", flags=["--mock=normal"])
+    model.ask(model.reply("Live."), flags=CONTINUE)
+    assert "[From the mock, which follows a script] pid returned" in model.sent()
+
+
 @just(OpenAi)
 def test_conversations_are_private_versioned_and_expire(model, tmp_path, peer):
     def refusal():

@@ -9,9 +9,7 @@ import time
 import pytest
 from agent_providers import KEY, OpenAi, Said, just, only_streamed
 from agent_support import Trace, agent, ask, call, python_server, servers_file, values
-from agent_terminal import CTRL_C, CTRL_D, LEFT, UP, Terminal
-
-TOTALS = r"(\w+): \d+ steps?,.*? trace (\w{32})"
+from agent_terminal import CTRL_C, CTRL_D, LEFT, TOTALS, UP, Terminal
 
 
 @pytest.fixture

@@ -132,10 +132,14 @@ impl Agent {
         }
         let ending = run.converse(&mut thread).await;
         if let Some(memory) = memory {
-            // A model must not be left to think that an earlier question is still open.
+            // A later model must not take an earlier question as open, or a script as its own word.
             if !matches!(ending, Ending::Answered(_)) {
                 let note = format!("[No answer: {}]", ending.cause());
                 thread.conversation.messages.push(Message::Assistant(Turn::saying(note)));
+            } else if let Some(Message::Assistant(answer)) = thread.conversation.messages.last_mut()
+                && !run.model.is_live()
+            {
+                answer.text.insert_str(0, "[From the mock, which follows a script] ");
             }
             memory.remember(thread.conversation, run.model.identity());
         }
