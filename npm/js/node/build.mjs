@@ -22,7 +22,6 @@ export const LOWERED = {
 const WHOLE = {
   assert: "assert/build/assert.js",
   string_decoder: "string_decoder/lib/string_decoder.js",
-  undici: "undici/index.js",
 };
 
 /** undici's dispatchers that open sockets. */
