@@ -3,17 +3,21 @@
 //! A call flows one way, and imports point the same way:
 //!
 //! ```text
-//! cli → mcp | console | install → invoke → catalog → guest → sandbox → recorder, config
+//! cli → mcp | console | install | scaffold → invoke → catalog → source → sandbox → recorder, config
 //! ```
 
+mod caller;
 mod catalog;
 pub mod cli;
 mod config;
 mod console;
-mod guest;
 mod install;
 mod invoke;
 mod mcp;
+mod origin_guard;
 mod recorder;
 mod sandbox;
+mod scaffold;
 mod settings;
+mod source;
+mod throttle;

@@ -8,35 +8,32 @@ use anyhow::{Result, ensure};
 
 use super::manifest::Manifest;
 use super::naming::Claim;
-use super::offer::{self, Admission, Offer};
+use super::offer::{Admission, Offer};
 use super::scan::Found;
-use crate::config::{self, Sources, Stamp, Watched};
-use crate::guest::Guest;
-use crate::sandbox::Account;
+use crate::config::{self, Due, Loaded, Sources, Watched};
+use crate::sandbox::{Holdings, LimitSettings};
 use crate::settings;
+use crate::source::{Source, Spec, is_passing};
 
 const RETRY_AFTER: Duration = Duration::from_secs(5);
-
-/// What a load was of. A new one means loading again.
-#[derive(Clone, PartialEq)]
-pub(super) struct Attempt {
-    pub file: PathBuf,
-    stamp: Stamp,
-    pub pin: Option<String>,
-}
+/// A manifest with one of these keys needs no component beside it.
+const SOURCE_KEYS: [&str; 2] = ["openapi", "mcp"];
 
 pub(super) struct Entry {
     pub stem: String,
     pub found: Found,
     pub manifest: Result<Manifest, String>,
     pub sources: Sources,
+    /// Where the manifest is, or would be.
+    manifest_path: PathBuf,
     watched: Option<Watched>,
-    attempted: Option<Attempt>,
+    names_a_source: bool,
+    attempted: Option<Spec>,
     pub loading: bool,
-    /// The last bytes that loaded. They outlive a broken replacement.
-    pub guest: Option<Arc<Guest>>,
+    /// The last source that loaded. It outlives a broken replacement.
+    pub source: Option<Arc<dyn Source>>,
     pub load_error: Option<String>,
-    pub account: Arc<Account>,
+    pub holdings: Holdings,
     pub admission: Admission,
     /// When to repeat a load that the system, and not the file, failed.
     retry_at: Option<Instant>,
@@ -45,90 +42,130 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    pub fn new(stem: &str, account: Arc<Account>) -> Self {
+    pub fn new(folder: &Path, stem: &str, holdings: Holdings) -> Self {
         Self {
             stem: stem.into(),
             found: Found::default(),
             manifest: Ok(Manifest::default()),
             sources: Sources::default(),
+            manifest_path: folder.join(format!("{stem}.toml")),
             watched: None,
+            names_a_source: false,
             attempted: None,
             loading: false,
-            guest: None,
+            source: None,
             load_error: None,
-            account,
+            holdings,
             admission: Admission::default(),
             retry_at: None,
             offer: None,
         }
     }
 
-    /// Takes in the stem's files as they are now. True if anything changed.
-    pub fn refresh(&mut self, found: Found) -> bool {
-        let reread = self.watched.as_ref().is_none_or(Watched::changed)
-            || found.manifests != self.found.manifests
-            || found.components.len() != self.found.components.len();
-        let retry = self.retry_at.take_if(|at| *at <= Instant::now()).is_some();
-        self.attempted.take_if(|_| retry);
-        let changed = reread || retry || found != self.found;
-        self.found = found;
-        if reread {
-            let manifest = self.read_manifest().map_err(|error| format!("{error:#}"));
-            // Saving the same text again must not end a persistent instance.
-            if manifest != self.manifest {
-                (self.manifest, self.offer) = (manifest, None);
-            }
-        }
-        changed
+    /// False for a manifest whose component is not there.
+    pub fn has_source(&self) -> bool {
+        !self.found.components.is_empty() || self.names_a_source
     }
 
-    fn read_manifest(&mut self) -> Result<Manifest> {
-        (self.watched, self.sources) = (Some(Watched::default()), Sources::default());
+    /// Whether a load failed for a reason that may pass.
+    pub fn will_retry(&self) -> bool {
+        self.retry_at.is_some()
+    }
+
+    /// Takes in the stem's files as they are now. True if anything changed.
+    pub fn refresh(&mut self, found: Found) -> bool {
+        if let Some(path) = found.manifests.first().filter(|path| **path != self.manifest_path) {
+            (self.manifest_path, self.watched) = (path.clone(), None);
+        }
+        let retry = self.retry_at.take_if(|at| *at <= Instant::now()).is_some();
+        self.attempted.take_if(|_| retry);
+        let changed = retry || found != self.found;
+        self.found = found;
+        if let Err(error) = self.check_names() {
+            self.watched = None;
+            return self.set_manifest(Err(error)) || changed;
+        }
+        self.refresh_manifest() || changed
+    }
+
+    fn check_names(&self) -> Result<()> {
         ensure!(self.stem != settings::STEM, "its name is reserved for the settings; rename it");
         let components = self.found.components.iter().map(|(path, _)| path).collect();
         for paths in [components, Vec::from_iter(&self.found.manifests)] {
             let names: Vec<_> = paths.into_iter().map(|path| file_name(path)).collect();
             ensure!(names.len() < 2, "{} differ only in case; remove one", names.join(" and "));
         }
-        let Some(path) = self.found.manifests.first() else { return Ok(Manifest::default()) };
-        let loaded = config::load(path);
-        (self.watched, self.sources) = (Some(loaded.watched), loaded.sources);
-        loaded.value
+        Ok(())
+    }
+
+    fn refresh_manifest(&mut self) -> bool {
+        let failing = self.manifest.is_err();
+        let due = self.watched.as_mut().map_or(Due::Whole, |watched| watched.look(failing));
+        if due == Due::Nothing {
+            return false;
+        }
+        let Loaded { value, text, sources, watched } =
+            config::load::<Manifest>(&self.manifest_path);
+        if due == Due::MaybePartial || self.watched.as_ref().is_some_and(Watched::changed) {
+            let narrows = matches!((&value, &self.manifest), (Ok(new), Ok(old)) if new.gives_no_more_than(old));
+            // An empty file is a rewrite that has just begun.
+            if !narrows || text.is_none_or(|text| text.is_empty()) {
+                return false;
+            }
+        } else {
+            self.watched = Some(watched);
+            self.names_a_source = text.iter().flat_map(|text| text.lines()).any(|line| {
+                config::leading_key(line).is_some_and(|key| SOURCE_KEYS.contains(&key))
+            });
+        }
+        let changed = std::mem::replace(&mut self.sources, sources) != self.sources;
+        self.set_manifest(value) || changed
+    }
+
+    /// Saving the same text again must not end a kept instance.
+    fn set_manifest(&mut self, manifest: Result<Manifest>) -> bool {
+        let manifest = manifest.map_err(|error| format!("{error:#}"));
+        let changed = manifest != self.manifest;
+        if changed {
+            (self.manifest, self.offer) = (manifest, None);
+        }
+        changed
     }
 
     /// The load to start now, if one is due.
-    pub fn begin_load(&mut self) -> Option<Attempt> {
-        let (file, stamp) = self.found.components.first()?.clone();
-        let attempt = Attempt { file, stamp, pin: self.manifest.as_ref().ok()?.sha256.clone() };
-        if self.loading || self.attempted.as_ref() == Some(&attempt) {
+    pub fn begin_load(&mut self, host_limits: &LimitSettings) -> Option<Spec> {
+        let spec = self.manifest.as_ref().ok()?.spec(self.found.components.first(), host_limits)?;
+        if self.loading || self.attempted.as_ref() == Some(&spec) {
             return None;
         }
-        (self.loading, self.attempted) = (true, Some(attempt.clone()));
-        Some(attempt)
+        (self.loading, self.attempted) = (true, Some(spec.clone()));
+        Some(spec)
     }
 
-    /// True if this was news: other bytes, or another error.
-    pub fn end_load(&mut self, loaded: Result<Arc<Guest>>) -> bool {
+    /// True if this was news: another source, or another error.
+    pub fn end_load(&mut self, loaded: Result<Arc<dyn Source>>) -> bool {
         self.loading = false;
-        let passing = loaded.as_ref().is_err_and(|error| error.is::<std::io::Error>());
-        self.retry_at = passing.then(|| Instant::now() + RETRY_AFTER);
-        let (guest, error) = match loaded {
-            Ok(guest) => (Some(guest), None),
-            Err(error) => (self.guest.clone(), Some(format!("{error:#}"))),
+        self.retry_at =
+            loaded.as_ref().is_err_and(is_passing).then(|| Instant::now() + RETRY_AFTER);
+        let (source, error) = match loaded {
+            Ok(source) => (Some(source), None),
+            Err(error) => (None, Some(format!("{error:#}"))),
         };
-        let replaced = guest.as_ref().map(Arc::as_ptr) != self.guest.as_ref().map(Arc::as_ptr);
-        if replaced {
-            (self.guest, self.offer) = (guest, None);
+        let source =
+            source.filter(|new| self.source.as_ref().is_none_or(|it| !Arc::ptr_eq(it, new)));
+        let news = source.is_some() || error.is_some() && error != self.load_error;
+        if source.is_some() {
+            (self.source, self.offer) = (source, None);
         }
-        let news = replaced || error.is_some() && error != self.load_error;
         self.load_error = error;
         news
     }
 
-    /// The bytes that may serve, and their grants.
-    pub fn servable(&self) -> Option<(&Arc<Guest>, &Manifest)> {
-        let (guest, manifest) = (self.guest.as_ref()?, self.manifest.as_ref().ok()?);
-        manifest.sha256.as_ref().is_none_or(|pin| *pin == guest.digest).then_some((guest, manifest))
+    /// The source that may serve, and its grants.
+    pub fn servable(&self) -> Option<(&Arc<dyn Source>, &Manifest)> {
+        let (source, manifest) = (self.source.as_ref()?, self.manifest.as_ref().ok()?);
+        let pinned = manifest.sha256.as_ref().is_none_or(|pin| *pin == source.describe().digest);
+        pinned.then_some((source, manifest))
     }
 
     pub fn offered(&self) -> Option<&Offer> {
@@ -136,11 +173,12 @@ impl Entry {
     }
 
     pub fn claim(&self) -> Claim {
-        Claim::new(self.manifest.as_ref().map_or(&self.stem, |it| offer::prefix(&self.stem, it)))
+        Claim::new(self.manifest.as_ref().map_or(&self.stem, |it| it.prefix(&self.stem)))
     }
 
+    /// The file that stands for it: its component, or else its manifest.
     pub fn file(&self) -> String {
-        self.found.components.first().map(|(path, _)| file_name(path)).unwrap_or_default()
+        file_name(self.found.components.first().map_or(&self.manifest_path, |(path, _)| path))
     }
 
     pub fn error(&self) -> Option<String> {

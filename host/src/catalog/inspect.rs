@@ -2,16 +2,16 @@
 
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use rmcp::model::{Prompt, Tool};
 use serde_json::{Value, json};
 
-use super::loader::Loader;
 use super::manifest::{Manifest, Pin, ToolSettings};
 use super::naming::name;
-use super::offer::Named;
-use crate::guest::Skipped;
-use crate::sandbox::Sandbox;
+use super::tools::NamedTools;
+use crate::config::Stamp;
+use crate::sandbox::LimitSettings;
+use crate::source::{Loader, Skipped};
 
 pub struct Inspection {
     /// SHA-256, in hex.
@@ -27,20 +27,25 @@ pub struct Inspection {
 
 /// Runs nothing of the component but `describe`, with no grants.
 pub async fn inspect(file: &Path, stem: &str, pin: &Pin) -> Result<Inspection> {
-    let guest = Loader::new(Sandbox::new(0)?).load(file.into(), None).await?;
+    let size = file.metadata()?.len();
     let prefix = pin.prefix.as_deref().unwrap_or(stem);
     let settings = pin.functions.iter().map(|it| (it.clone(), ToolSettings::default()));
     let manifest = Manifest { tools: settings.collect(), ..Manifest::default() };
-    let Named { tools, skipped } = Named::new(&guest, prefix, &manifest)?;
-    let mut prompts = guest.prompts.clone();
+    let component = Stamp::of(file).map(|stamp| (file.into(), stamp));
+    let spec =
+        manifest.spec(component.as_ref(), &LimitSettings::default()).context("it has gone")?;
+    let source = Loader::new()?.load(spec).await?;
+    let offered = source.describe();
+    let NamedTools { tools, skipped } = NamedTools::new(offered, prefix, &manifest)?;
+    let mut prompts = offered.prompts.clone();
     prompts.iter_mut().for_each(|prompt| prompt.name = name(prefix, &prompt.name));
-    let resources = guest.resources.iter().map(|it| (it.uri.clone(), json!(it)));
-    let templates = guest.templates.iter().map(|(it, _)| (it.uri_template.clone(), json!(it)));
+    let resources = offered.resources.iter().map(|it| (it.uri.clone(), json!(it)));
+    let templates = offered.templates.iter().map(|(it, _)| (it.uri_template.clone(), json!(it)));
     Ok(Inspection {
-        digest: guest.digest.clone(),
-        size: file.metadata()?.len(),
-        imports: guest.program.imports.clone(),
-        tools: tools.into_iter().map(|(listing, _)| listing).collect(),
+        digest: offered.digest.clone(),
+        size,
+        imports: source.program().map(|program| program.imports.to_vec()).unwrap_or_default(),
+        tools: tools.into_iter().map(|tool| tool.listing).collect(),
         prompts,
         resources: resources.chain(templates).collect(),
         skipped,

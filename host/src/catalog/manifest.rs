@@ -1,18 +1,19 @@
 //! `NAME.toml`: what one component is granted. It only composes the capabilities' own types.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 
-use crate::config::{self, Text};
+use crate::config::{self, Stamp, Text};
 use crate::recorder::Capture;
-use crate::sandbox::{Ask, Env, Grants, HttpRule, LimitSettings, Mount};
+use crate::sandbox::{Ask, Env, Grants, HttpRule, Lifetime, LimitSettings, Mount};
+use crate::source::{Kind, Spec};
 
 /// What one component is granted. Without a manifest it has clocks and randomness, and no more.
-#[derive(Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 #[schemars(title = "A Belljar manifest")]
 pub struct Manifest {
@@ -25,7 +26,12 @@ pub struct Manifest {
     pub sha256: Option<String>,
     /// Where `belljar sync` gets them.
     pub source: Option<Text>,
-    pub instance: Lifetime,
+    /// Its command line, after the program's name.
+    pub args: Vec<Text>,
+    /// Default: "per-caller" for an npm server, and otherwise "fresh".
+    pub instance: Option<Lifetime>,
+    /// Offer only the tools whose names match one of these, with `*` and `?`.
+    pub only: Option<Vec<String>>,
     /// Whether the tool and its requests see the caller's baggage and tracestate.
     pub baggage: bool,
     /// "errors" exports its error text alone; false exports nothing that it prints or sets.
@@ -44,29 +50,68 @@ pub struct Manifest {
     pub tools: BTreeMap<String, ToolSettings>,
 }
 
-/// How long an instance lives.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Lifetime {
-    /// A new instance for each call.
-    #[default]
-    Fresh,
-    /// One instance, shared by all callers, whose calls take turns.
-    Persistent,
-}
-
-#[derive(Debug, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, Default, PartialEq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct ToolSettings {
     /// Replaces the component's own description.
     pub description: Option<Text>,
     /// Whether it is neither listed nor callable.
     pub hidden: bool,
+    /// Whether every write of its is refused.
+    pub read_only: bool,
 }
 
 impl Manifest {
     pub fn grants(&self) -> Grants {
-        Grants { env: self.env.clone(), mounts: self.mount.clone(), http: self.http.clone() }
+        Grants {
+            args: self.args.iter().map(|it| it.as_str().into()).collect(),
+            env: self.env.clone(),
+            mounts: self.mount.clone(),
+            http: self.http.clone(),
+            ask: self.ask.clone(),
+        }
+    }
+
+    pub fn prefix<'a>(&'a self, stem: &'a str) -> &'a str {
+        self.prefix.as_ref().map_or(stem, Text::as_str)
+    }
+
+    /// What to load for it, given the component beside it. None if there is nothing.
+    pub fn spec(
+        &self,
+        component: Option<&(PathBuf, Stamp)>,
+        host_limits: &LimitSettings,
+    ) -> Option<Spec> {
+        let kind = component.map(|(file, stamp)| Kind::Component(file.clone(), *stamp))?;
+        let limits = self.limits.over(host_limits);
+        Some(Spec { kind, pin: self.sha256.clone(), grants: self.grants(), limits })
+    }
+
+    /// Whether it differs from `before` only in taking rights away. In doubt, it does not.
+    pub(super) fn gives_no_more_than(&self, before: &Self) -> bool {
+        let as_strict = |name| {
+            let (old, new) = (before.tools.get(name), self.tools.get(name));
+            let (old, new) = (old.cloned().unwrap_or_default(), new.cloned().unwrap_or_default());
+            let ToolSettings { description, hidden, read_only } = new;
+            hidden >= old.hidden && read_only >= old.read_only && description == old.description
+        };
+        let rest = Self {
+            sha256: before.sha256.clone(),
+            ask: before.ask.clone(),
+            env: before.env.clone(),
+            mount: before.mount.clone(),
+            http: before.http.clone(),
+            tools: before.tools.clone(),
+            ..self.clone()
+        };
+        rest == *before
+            && (before.sha256.is_none() || self.sha256 == before.sha256)
+            && self.ask.iter().all(|ask| before.ask.contains(ask))
+            && self.env.iter().all(|(key, value)| before.env.get(key) == Some(value))
+            && self.mount.iter().all(|mount| before.mount.contains(mount))
+            // Without one rule, its requests may fall to a laxer one.
+            && (self.http.is_empty() || self.http == before.http)
+            && before.tools.keys().chain(self.tools.keys()).all(as_strict)
     }
 
     /// A line per grant, with nothing expanded.
@@ -77,7 +122,7 @@ impl Manifest {
         lines.extend(self.ask.iter().map(|ask| format!("ask {}", ask.name())));
         lines.extend(self.baggage.then(|| "baggage".into()));
         lines.extend(
-            (self.instance == Lifetime::Persistent).then(|| "a persistent instance".into()),
+            (self.instance == Some(Lifetime::Persistent)).then(|| "a persistent instance".into()),
         );
         lines
     }

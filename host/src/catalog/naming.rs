@@ -2,7 +2,7 @@
 
 use heck::ToSnakeCase;
 
-use super::sha256;
+use crate::source::sha256;
 
 const MAX_NAME: usize = 64;
 const HASH_DIGITS: usize = 8;

@@ -1,53 +1,82 @@
-//! A guest under its manifest: the things that it offers, by the names that clients see.
+//! A source under its manifest: the things that it offers, by the names that clients see.
 
-use std::collections::HashMap;
+use std::ops::Deref;
 use std::sync::Arc;
 
-use anyhow::{Result, bail};
+use anyhow::Result;
 use belljar_telemetry::{Service, Telemetry};
 use rmcp::model;
+use tokio::sync::Semaphore;
 
-use super::manifest::{Lifetime, Manifest, ToolSettings};
-use super::naming::{name, snake};
-use crate::config::did_you_mean;
-use crate::guest::{Callable, Guest, Pattern, Skipped};
+use super::manifest::Manifest;
+use super::naming::name;
+use super::tools::{NamedTools, ToolPolicy};
+use crate::caller::Caller;
 use crate::recorder::{Capture, Meters, ToolMeters};
-use crate::sandbox::{Account, Ask, Gate, Jar, Limits, Mount, Throttle};
+use crate::sandbox::{Holdings, Lifetime, Limits, Program, Queue, Sandbox, workers};
+use crate::source::{Offered, Pattern, Skipped, Source};
+use crate::throttle::Throttle;
 
-/// One version of a component, ready to be called. Calls in flight keep it alive.
+/// One version of a stem, ready to be called. Calls in flight keep it alive.
 pub struct Component {
     pub stem: String,
-    pub guest: Arc<Guest>,
-    pub jar: Arc<Jar>,
-    pub gate: Arc<Gate>,
+    pub source: Arc<dyn Source>,
+    pub sandbox: Arc<Sandbox>,
+    pub queue: Arc<Queue>,
     pub throttle: Option<Arc<Throttle>>,
+    /// Bounds the threads that check its larger inputs.
+    pub checkers: Arc<Semaphore>,
     pub service: Service,
     pub capture: Capture,
     pub baggage: bool,
-    pub ask: Vec<Ask>,
+    /// Whether a call may tell or ask its client anything before its result.
+    pub needs_client: bool,
 }
 
-/// Something that a client can list.
-pub struct Listed<L, D> {
+/// A tool, prompt, resource or template.
+pub struct Item {
     /// The name or URI by which it is asked for.
     pub key: String,
-    /// With the component's prefix: what callers' patterns are matched against.
+    /// With the component's prefix.
     pub name: String,
-    pub listing: L,
     pub component: Arc<Component>,
-    pub detail: D,
+    pub offered: Offered,
+    pub policy: ToolPolicy,
+    /// Set for a tool.
+    pub meters: Option<ToolMeters>,
 }
 
-pub struct ToolDetail {
-    pub callable: Arc<Callable>,
-    pub meters: ToolMeters,
+/// An item, as a client's list shows it.
+pub struct Listed<L> {
+    pub listing: L,
+    pub item: Arc<Item>,
 }
 
-pub type Tool = Listed<model::Tool, ToolDetail>;
-/// The detail is its listing under the guest's own name.
-pub type Prompt = Listed<model::Prompt, model::Prompt>;
-pub type Resource = Listed<model::Resource, ()>;
-pub type Template = Listed<model::ResourceTemplate, Arc<Pattern>>;
+pub type Tool = Listed<model::Tool>;
+pub type Prompt = Listed<model::Prompt>;
+pub type Resource = Listed<model::Resource>;
+pub type Template = Listed<model::ResourceTemplate>;
+
+impl<L> Deref for Listed<L> {
+    type Target = Item;
+
+    fn deref(&self) -> &Item {
+        &self.item
+    }
+}
+
+impl Item {
+    /// A resource is allowed by its name or by its URI.
+    pub fn is_open_to(&self, caller: &Caller) -> bool {
+        caller.matches(&self.name) || caller.matches(&self.key)
+    }
+
+    /// Whether it is a template that `uri` fits.
+    pub fn covers(&self, uri: &str) -> bool {
+        let templates: &[(_, Arc<Pattern>)] = &self.component.source.describe().templates;
+        matches!(self.offered, Offered::Template(index) if templates[index].1.matches(uri))
+    }
+}
 
 pub(super) struct Offer {
     pub component: Arc<Component>,
@@ -61,44 +90,55 @@ pub(super) struct Offer {
 /// What a component's versions share while its limits stay, so that a reload resets no count.
 #[derive(Clone, Default)]
 pub(super) struct Admission {
-    gate: Option<Arc<Gate>>,
+    queue: Option<Arc<Queue>>,
     throttle: Option<Arc<Throttle>>,
 }
 
 pub(super) struct Parts<'a> {
     pub earlier: &'a Admission,
     pub stem: &'a str,
-    pub guest: &'a Arc<Guest>,
+    pub source: &'a Arc<dyn Source>,
     pub manifest: &'a Manifest,
     pub limits: Limits,
-    pub account: &'a Arc<Account>,
+    pub holdings: &'a Holdings,
     pub telemetry: &'a Telemetry,
     pub meters: &'a Arc<Meters>,
 }
 
 impl Offer {
     pub fn new(parts: &Parts) -> Result<Self> {
-        let Parts { stem, guest, manifest, meters, .. } = *parts;
-        let prefix = prefix(stem, manifest);
-        let Named { tools, skipped } = Named::new(guest, prefix, manifest)?;
+        let Parts { stem, source, manifest, meters, .. } = *parts;
+        let (prefix, description) = (manifest.prefix(stem), source.describe());
+        let NamedTools { tools, skipped } = NamedTools::new(description, prefix, manifest)?;
         let component = Arc::new(Component::new(parts));
-        let tools = tools.into_iter().map(|(listing, callable)| {
-            let name = listing.name.to_string();
-            let detail = ToolDetail { callable, meters: ToolMeters::new(meters, &name) };
-            listed(&component, name.clone(), name, listing, detail)
+        let item = |key: &str, name: String, offered| Item {
+            key: key.into(),
+            name,
+            component: component.clone(),
+            offered,
+            policy: ToolPolicy::default(),
+            meters: None,
+        };
+        let tools = tools.into_iter().map(|tool| {
+            let name = &*tool.listing.name;
+            let (policy, meters) = (tool.policy, Some(ToolMeters::new(meters, name)));
+            let item =
+                Item { policy, meters, ..item(name, name.into(), Offered::Tool(tool.index)) };
+            listed(tool.listing, item)
         });
-        let prompts = guest.prompts.iter().map(|own| {
+        let prompts = description.prompts.iter().enumerate().map(|(index, own)| {
             let (name, mut listing) = (name(prefix, &own.name), own.clone());
             listing.name.clone_from(&name);
-            listed(&component, name.clone(), name, listing, own.clone())
+            listed(listing, item(&name, name.clone(), Offered::Prompt(index)))
         });
-        let resources = guest
-            .resources
-            .iter()
-            .map(|it| listed(&component, it.uri.clone(), name(prefix, &it.name), it.clone(), ()));
-        let templates = guest.templates.iter().map(|(it, pattern)| {
-            let (key, name) = (it.uri_template.clone(), name(prefix, &it.name));
-            listed(&component, key, name, it.clone(), pattern.clone())
+        let resources = description.resources.iter().enumerate().map(|(index, it)| {
+            listed(it.clone(), item(&it.uri, name(prefix, &it.name), Offered::Resource(index)))
+        });
+        let templates = description.templates.iter().enumerate().map(|(index, (it, _))| {
+            listed(
+                it.clone(),
+                item(&it.uri_template, name(prefix, &it.name), Offered::Template(index)),
+            )
         });
         Ok(Self {
             tools: tools.collect(),
@@ -111,120 +151,49 @@ impl Offer {
     }
 }
 
-fn listed<L, D>(
-    component: &Arc<Component>,
-    key: String,
-    name: String,
-    listing: L,
-    detail: D,
-) -> Arc<Listed<L, D>> {
-    Arc::new(Listed { key, name, listing, component: component.clone(), detail })
-}
-
-pub(super) fn prefix<'a>(stem: &'a str, manifest: &'a Manifest) -> &'a str {
-    manifest.prefix.as_ref().map_or(stem, |prefix| prefix.as_str())
+fn listed<L>(listing: L, item: Item) -> Arc<Listed<L>> {
+    Arc::new(Listed { listing, item: item.into() })
 }
 
 impl Component {
-    /// Whether a call gives the client its result and nothing else.
-    pub fn is_silent(&self) -> bool {
-        !self.guest.talks_to_client && self.ask.is_empty()
+    pub fn digest(&self) -> &str {
+        &self.source.describe().digest
     }
 
     pub(super) fn admission(&self) -> Admission {
-        Admission { gate: Some(self.gate.clone()), throttle: self.throttle.clone() }
+        Admission { queue: Some(self.queue.clone()), throttle: self.throttle.clone() }
     }
 
     fn new(parts: &Parts) -> Self {
-        let Parts { stem, guest, manifest, limits, account, telemetry, .. } = *parts;
-        let mut jar = Jar::new(&guest.program, manifest.grants(), limits, account.clone());
-        jar.persistent = manifest.instance == Lifetime::Persistent;
-        let capacity = jar.capacity();
-        let gate = parts.earlier.gate.clone().filter(|gate| gate.capacity == capacity);
-        let throttle = parts.earlier.throttle.clone().filter(|it| Some(it.rate) == limits.rate);
+        let Parts { earlier, stem, source, manifest, limits, holdings, telemetry, .. } = *parts;
+        let (description, program) = (source.describe(), source.program());
+        let usual = if description.keeps_state { Lifetime::PerCaller } else { Lifetime::Fresh };
+        let lifetime = manifest.instance.unwrap_or(usual);
+        let sandbox = Sandbox::new(manifest.grants(), limits, lifetime, holdings.clone(), program);
+        let capacity =
+            program.map_or(u32::MAX, Program::max_instances).min(limits.concurrency) as usize;
+        let queue = earlier.queue.clone().filter(|queue| queue.capacity == capacity);
+        let throttle = earlier.throttle.clone().filter(|it| Some(it.rate) == limits.rate);
         let service = manifest.service_name.as_ref().map_or(stem, |name| name.as_str());
         let by_default =
             if telemetry.config().capture { Capture::Content } else { Capture::Deliberate };
         Self {
             stem: stem.into(),
-            guest: guest.clone(),
-            gate: gate.unwrap_or_else(|| Gate::new(capacity).into()),
-            jar: Arc::new(jar),
+            source: source.clone(),
+            sandbox: Arc::new(sandbox),
+            queue: queue.unwrap_or_else(|| Queue::new(capacity)),
             throttle: throttle.or_else(|| limits.rate.map(|rate| Throttle::new(rate).into())),
-            service: telemetry.hosted_service(service, &format!("sha256:{}", guest.digest)),
+            checkers: Semaphore::new(workers().metrics().num_workers()).into(),
+            service: telemetry.hosted_service(service, &format!("sha256:{}", description.digest)),
             capture: manifest.capture.unwrap_or(by_default),
             baggage: manifest.baggage,
-            ask: manifest.ask.clone(),
+            needs_client: description.talks_to_client || !manifest.ask.is_empty(),
         }
     }
 }
 
-/// A guest's tools as they are listed, and those that cannot be.
-pub(super) struct Named {
-    pub tools: Vec<(model::Tool, Arc<Callable>)>,
-    pub skipped: Vec<Skipped>,
-}
-
-impl Named {
-    pub fn new(guest: &Guest, prefix: &str, manifest: &Manifest) -> Result<Self> {
-        let short = |tool: &Arc<Callable>| snake(&tool.listing.name);
-        let namesakes = tally(guest.tools.iter().map(short));
-        let settings: HashMap<_, _> =
-            manifest.tools.iter().map(|(key, it)| (snake(key), it)).collect();
-        let mut keys: Vec<_> = guest.skipped.iter().map(|it| snake(&it.name)).collect();
-        let mut tools = Vec::new();
-        for tool in &guest.tools {
-            let function = match &tool.interface {
-                Some(interface) if namesakes[&short(tool)] > 1 => {
-                    snake(&format!("{interface}_{}", short(tool)))
-                }
-                _ => short(tool),
-            };
-            let spellings = [name(prefix, &function), function, short(tool)];
-            let chosen: Vec<&ToolSettings> =
-                spellings.iter().filter_map(|it| settings.get(it).copied()).collect();
-            if !chosen.iter().any(|it| it.hidden) {
-                let mut listing = tool.listing.clone();
-                listing.name = spellings[0].clone().into();
-                let own =
-                    chosen.iter().find_map(|it| it.description.as_ref()).map(|it| it.as_str());
-                let description = own.or(listing.description.as_deref());
-                listing.description = with_mounts(description, &manifest.mount).map(Into::into);
-                tools.push((listing, tool.clone()));
-            }
-            keys.extend(spellings);
-        }
-        // A mistyped `hidden` must not leave its tool exposed.
-        if let Some(key) = manifest.tools.keys().find(|key| !keys.contains(&snake(key))) {
-            let hint = did_you_mean(key, keys.iter().map(String::as_str));
-            bail!("its manifest has [tools.{key}], but it has no such function{hint}");
-        }
-        let uses = tally(tools.iter().map(|(listing, _)| listing.name.to_string()));
-        let doubles =
-            tools.extract_if(.., |(listing, _)| uses[&*listing.name] > 1).map(|(listing, tool)| {
-                Skipped {
-                    name: tool.listing.name.to_string(),
-                    reason: format!("another of its functions is also called `{}`", listing.name),
-                }
-            });
-        let skipped = guest.skipped.iter().cloned().chain(doubles).collect();
-        Ok(Self { tools, skipped })
+impl Drop for Component {
+    fn drop(&mut self) {
+        self.sandbox.end_instances();
     }
-}
-
-fn tally(names: impl Iterator<Item = String>) -> HashMap<String, usize> {
-    let mut counts = HashMap::new();
-    names.for_each(|name| *counts.entry(name).or_default() += 1);
-    counts
-}
-
-/// The model has to know where a tool's files are.
-fn with_mounts(description: Option<&str>, mounts: &[Mount]) -> Option<String> {
-    if mounts.is_empty() {
-        return description.map(String::from);
-    }
-    let paths: Vec<_> = mounts.iter().map(Mount::as_seen_by_tool).collect();
-    let text =
-        format!("{}\n\nIts files are under {}.", description.unwrap_or_default(), paths.join(", "));
-    Some(text.trim_start().into())
 }

@@ -2,14 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::directory::{Clashes, Directory, Owners, clash};
 use super::entry::Entry;
+use super::owners::{Clashes, Index, Owners, clash};
 use super::{Resource, Template};
 
 /// Of each such pair, withholds whichever was not serving before.
 pub(super) fn withhold(
-    (resources, resource_owners): (&mut Directory<Resource>, &Owners),
-    (templates, template_owners): (&mut Directory<Template>, &Owners),
+    (resources, resource_owners): (&mut Index<Resource>, &Owners),
+    (templates, template_owners): (&mut Index<Template>, &Owners),
     entries: &BTreeMap<String, Entry>,
     clashes: &mut Clashes,
 ) {
@@ -18,7 +18,7 @@ pub(super) fn withhold(
     let mut withheld = Vec::new();
     for (key, stem, owners) in fixed.chain(patterned) {
         let others = templates.values().filter(|template| template.component.stem != *stem);
-        for cover in others.filter(|template| template.detail.matches(key)) {
+        for cover in others.filter(|template| template.covers(key)) {
             let covering = (&cover.key, &cover.component.stem, template_owners);
             for ((key, loser, owners), rival) in
                 [((key, stem, owners), covering.1), (covering, stem)]

@@ -6,15 +6,15 @@ use std::sync::Arc;
 use belljar_telemetry::redact::Redactor;
 use belljar_telemetry::terminal::notice;
 
-use super::directory::{Clashes, Directory, Items, Owners};
 use super::entry::Entry;
-use super::guard::Guard;
+use super::mount_guard::MountGuard;
 use super::offer::{Listed, Offer};
 use super::overlap;
+use super::owners::{Clashes, Index, Items, Owners};
 use super::snapshot::{Phase, Snapshot, Status};
 use crate::config::Size;
-use crate::guest::incompatibility;
-use crate::settings::Settings;
+use crate::settings::SettingsFile;
+use belljar_schema::incompatibility;
 
 #[derive(Default)]
 pub(super) struct Publisher {
@@ -32,17 +32,17 @@ struct Assignment<'a> {
 }
 
 impl Assignment<'_> {
-    fn assign<L, D>(&mut self, owners: &Owners, items: Items<L, D>) -> Directory<Listed<L, D>> {
+    fn assign<L>(&mut self, owners: &Owners, items: Items<L>) -> Index<Listed<L>> {
         owners.assign(self.entries, &self.serving, items, &mut self.clashes)
     }
 
-    fn settle<L, D>(&mut self, owners: &mut Owners, directory: &Directory<Listed<L, D>>) {
+    fn settle<L>(&mut self, owners: &mut Owners, index: &Index<Listed<L>>) {
         // At start-up, loading first wins nothing.
         if self.ready {
-            owners.record(directory, self.entries, &self.serving);
+            owners.record(index, self.entries, &self.serving);
         }
         if !self.clashes.is_empty() {
-            self.named.extend(directory.values().map(|item| item.component.stem.clone()));
+            self.named.extend(index.values().map(|item| item.component.stem.clone()));
         }
     }
 }
@@ -51,10 +51,11 @@ impl Publisher {
     pub fn snapshot(
         &mut self,
         entries: &BTreeMap<String, Entry>,
-        settings: &Arc<Settings>,
-        guard: &Guard,
+        file: &SettingsFile,
+        guard: &MountGuard,
         ready: bool,
     ) -> Snapshot {
+        let settings = &file.current;
         let manifests =
             || entries.values().filter_map(|entry| Some((entry, entry.manifest.as_ref().ok()?)));
         let mounts: Vec<_> = manifests().flat_map(|(_, manifest)| &manifest.mount).collect();
@@ -103,6 +104,8 @@ impl Publisher {
             status(entry, serving, error.map(|error| redactor.hide_secrets(&error).into()))
         });
         Snapshot {
+            retrying: names.serving.is_empty() && entries.values().any(Entry::will_retry),
+            settings_error: file.error.clone(),
             components: statuses.collect(),
             tools,
             prompts,
@@ -121,8 +124,8 @@ fn status(entry: &Entry, serving: bool, error: Option<String>) -> Status {
     let skipped = offer.iter().flat_map(|offer| &offer.skipped);
     let mut warnings: Vec<_> =
         skipped.map(|it| format!("`{}` is skipped: {}", it.name, it.reason)).collect();
-    let limits = offer.map(|offer| offer.component.jar.limits);
-    let share = Size(entry.account.share());
+    let limits = offer.map(|offer| offer.component.sandbox.limits);
+    let share = Size(entry.holdings.account.share());
     if let Some(memory) = limits.map(|limits| limits.memory).filter(|memory| memory.0 > share.0) {
         warnings.push(format!(
             "it gets {share}, half of total_memory, not its memory limit of {memory}"
@@ -133,7 +136,7 @@ fn status(entry: &Entry, serving: bool, error: Option<String>) -> Status {
         stem: entry.stem.clone(),
         file: entry.file(),
         service: service.map_or(entry.stem.clone(), ToString::to_string),
-        digest: offer.map(|offer| offer.component.guest.digest.clone()),
+        digest: offer.map(|offer| offer.component.digest().into()),
         state: match (serving, entry.loading) {
             (true, _) => Phase::Serving,
             (false, true) => Phase::Loading,

@@ -3,22 +3,29 @@
 use std::sync::Arc;
 
 use belljar_telemetry::redact::Redactor;
+use rmcp::model::Reference;
 use serde::Serialize;
 
 use super::naming::Claim;
-use super::{Directory, Prompt, Resource, Template, Tool};
+use super::{Index, Item, Prompt, Resource, Template, Tool};
+use crate::caller::Caller;
 use crate::settings::Settings;
+use crate::source::Request;
 
 pub struct Snapshot {
-    pub tools: Directory<Tool>,
-    pub prompts: Directory<Prompt>,
-    pub resources: Directory<Resource>,
-    pub templates: Directory<Template>,
+    pub tools: Index<Tool>,
+    pub prompts: Index<Prompt>,
+    pub resources: Index<Resource>,
+    pub templates: Index<Template>,
     pub settings: Arc<Settings>,
     /// Knows the secrets of the settings and of every manifest.
     pub redactor: Arc<Redactor>,
     /// Whether all that was there at start-up has loaded or failed.
     pub ready: bool,
+    /// Whether nothing serves, because of failures that may pass.
+    pub retrying: bool,
+    /// What is wrong with the settings file now.
+    pub settings_error: Option<String>,
     pub(super) loading: Vec<Claim>,
     pub(super) components: Vec<Status>,
 }
@@ -26,31 +33,52 @@ pub struct Snapshot {
 impl Snapshot {
     pub(super) fn starting(settings: Arc<Settings>) -> Self {
         Self {
-            tools: Directory::new(),
-            prompts: Directory::new(),
-            resources: Directory::new(),
-            templates: Directory::new(),
+            tools: Index::new(),
+            prompts: Index::new(),
+            resources: Index::new(),
+            templates: Index::new(),
             redactor: Arc::new(Redactor::new(settings.sources.secrets.clone())),
             settings,
             ready: false,
+            retrying: false,
+            settings_error: None,
             loading: vec![Claim::new("")],
             components: Vec::new(),
         }
     }
 
-    /// Whether no load in progress can change what `name` means. At start-up, one could still
+    /// Whether no load in progress can change what `request` means. At start-up, one could still
     /// clash with it.
-    pub(super) fn settles(&self, name: &str) -> bool {
+    pub fn settles(&self, request: &Request) -> bool {
+        let Request::CallTool { name, .. } = request else { return self.ready };
         self.ready && self.tools.contains_key(name)
             || !self.loading.iter().any(|it| it.covers(name))
     }
 
+    /// What a request is for.
+    pub fn find(&self, request: &Request) -> Option<&Arc<Item>> {
+        match request {
+            Request::CallTool { name, .. } => Some(&self.tools.get(name)?.item),
+            Request::GetPrompt { name, .. } => Some(&self.prompts.get(name)?.item),
+            Request::ReadResource { uri } => self.resource(uri),
+            Request::Complete(completion) => match &completion.of {
+                Reference::Prompt(prompt) => Some(&self.prompts.get(&prompt.name)?.item),
+                Reference::Resource(template) => Some(&self.templates.get(&template.uri)?.item),
+                _ => None,
+            },
+        }
+    }
+
+    /// The tool, if `caller` may know of it.
+    pub fn tool_for(&self, caller: &Caller, name: &str) -> Option<&Arc<Tool>> {
+        self.tools.get(name).filter(|tool| tool.is_open_to(caller))
+    }
+
     /// Who answers for `uri`: whoever listed it, else the fitting template with the longest fixed start.
-    pub fn resource(&self, uri: &str) -> Option<Readable<'_>> {
-        let fitting = self.templates.values().filter(|template| template.detail.matches(uri));
-        let patterned = || fitting.max_by_key(|template| template.key.find('{'));
-        let fixed = self.resources.get(uri).map(|resource| Readable::Fixed(resource));
-        fixed.or_else(|| patterned().map(|template| Readable::Patterned(template)))
+    pub fn resource(&self, uri: &str) -> Option<&Arc<Item>> {
+        let fitting = self.templates.values().filter(|template| template.covers(uri));
+        let patterned = || Some(&fitting.max_by_key(|template| template.key.find('{'))?.item);
+        self.resources.get(uri).map(|resource| &resource.item).or_else(patterned)
     }
 
     /// For the operator.
@@ -64,11 +92,6 @@ impl Snapshot {
         }
         Report { components }
     }
-}
-
-pub enum Readable<'a> {
-    Fixed(&'a Resource),
-    Patterned(&'a Template),
 }
 
 #[derive(Serialize)]

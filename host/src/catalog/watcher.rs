@@ -13,31 +13,32 @@ use belljar_telemetry::Telemetry;
 use tokio::sync::watch;
 
 use super::entry::Entry;
-use super::guard::Guard;
-use super::loader::Loader;
+use super::mount_guard::MountGuard;
 use super::offer::{Offer, Parts};
 use super::publish::{Publisher, announce};
 use super::scan::scan;
 use super::{Scope, Snapshot};
-use crate::guest::{Guest, MAX_OFFERS};
 use crate::recorder::Meters;
-use crate::sandbox::{Account, workers};
-use crate::settings::SettingsFile;
+use crate::sandbox::{Account, Budget, Holdings, usable_memory, workers};
+use crate::settings::{self, SettingsFile};
+use crate::source::{Loader, MAX_OFFERS, Source};
 
 const LOOK_EVERY: Duration = Duration::from_millis(400);
+const WORTH_RETURNING: u64 = 32 << 20;
 
-type Loaded = (String, Arc<Account>, Result<Arc<Guest>>);
+type Loaded = (String, Arc<Account>, Result<Arc<dyn Source>>);
 
 pub(super) struct Watcher {
     pub folder: PathBuf,
     pub scope: Scope,
     pub settings: SettingsFile,
     pub loader: Arc<Loader>,
+    pub budget: Arc<Budget>,
     pub telemetry: Telemetry,
     pub meters: Arc<Meters>,
     pub entries: BTreeMap<String, Entry>,
-    /// Every manifest in the folder, with or without a component.
-    pub manifests: Vec<PathBuf>,
+    /// Manifests that have nothing to serve.
+    pub idle: BTreeMap<String, Entry>,
 }
 
 impl Watcher {
@@ -45,25 +46,23 @@ impl Watcher {
         let (done, finished) = mpsc::channel();
         let (mut publisher, mut ready) = (Publisher::default(), false);
         let (mut changed, mut next_look) = (true, Instant::now());
-        let mut guard = Guard::default();
+        let mut guard = MountGuard::default();
         while !snapshots.is_closed() {
             if Instant::now() >= next_look {
                 if self.look() {
                     (changed, guard) = (true, self.guard());
                 }
+                self.tidy();
                 next_look = Instant::now() + LOOK_EVERY;
             }
             if std::mem::take(&mut changed) {
                 self.start_loads(&done);
                 self.build_offers();
                 ready |= !self.entries.values().any(|entry| entry.loading);
-                let now = Arc::new(publisher.snapshot(
-                    &self.entries,
-                    &self.settings.current,
-                    &guard,
-                    ready,
-                ));
-                self.meters.failing(now.components.iter().filter(|it| it.error.is_some()).count());
+                let now =
+                    Arc::new(publisher.snapshot(&self.entries, &self.settings, &guard, ready));
+                let failing = now.components.iter().filter(|it| it.error.is_some()).count();
+                self.meters.failing(failing, now.settings_error.is_some());
                 if self.scope == Scope::Live {
                     announce(&snapshots.borrow(), &now);
                 }
@@ -83,26 +82,42 @@ impl Watcher {
     /// True if anything changed. A folder that cannot be read just now changes nothing.
     fn look(&mut self) -> bool {
         let mut changed = self.settings.refresh();
-        let budget = &self.loader.sandbox.memory;
-        budget.set_total(self.settings.current.total_memory.0);
+        self.budget.set_total(usable_memory(self.settings.current.total_memory.0));
         let Ok(mut found) = scan(&self.folder) else { return changed };
-        let manifests: Vec<_> = found.values().flat_map(|it| it.manifests.clone()).collect();
-        found.retain(|_, files| !files.components.is_empty());
-        changed |= manifests != self.manifests || !found.keys().eq(self.entries.keys());
-        self.manifests = manifests;
-        self.entries.retain(|stem, _| found.contains_key(stem));
+        found.retain(|stem, files| stem != settings::STEM || !files.components.is_empty());
+        changed |=
+            self.entries.keys().chain(self.idle.keys()).any(|stem| !found.contains_key(stem));
+        let mut before = std::mem::take(&mut self.entries);
+        before.append(&mut self.idle);
         for (stem, files) in found {
-            let entry = self
-                .entries
-                .entry(stem)
-                .or_insert_with_key(|stem| Entry::new(stem, Account::new(budget)));
+            let fresh = || Entry::new(&self.folder, &stem, Holdings::new(&self.budget));
+            let lost_component =
+                |it: &Entry| files.components.is_empty() && !it.found.components.is_empty();
+            let mut entry =
+                before.remove(&stem).filter(|it| !lost_component(it)).unwrap_or_else(fresh);
             let was_valid = entry.manifest.is_ok();
             changed |= entry.refresh(files);
-            if was_valid && entry.manifest.is_err() {
-                self.meters.load(&entry.stem, false);
+            if !entry.has_source() {
+                self.idle.insert(stem, entry);
+                continue;
             }
+            if was_valid && entry.manifest.is_err() {
+                self.meters.load(&stem, false);
+            }
+            self.entries.insert(stem, entry);
         }
         changed
+    }
+
+    /// Ends idle instances, and gives the system back what a burst of calls has freed.
+    #[expect(unsafe_code, reason = "the allocator has no safe binding for this")]
+    fn tidy(&self) {
+        let offers = self.entries.values().filter_map(Entry::offered);
+        offers.for_each(|offer| offer.component.sandbox.evict_idle_instances());
+        if self.budget.fall_from_peak() > WORTH_RETURNING {
+            // SAFETY: it takes no pointer, and may be called from any thread at any time.
+            unsafe { libmimalloc_sys::mi_collect(true) };
+        }
     }
 
     fn start_loads(&mut self, done: &mpsc::Sender<Loaded>) {
@@ -110,9 +125,10 @@ impl Watcher {
             if matches!(&self.scope, Scope::Tool(name) if !entry.claim().covers(name)) {
                 continue;
             }
-            let Some(attempt) = entry.begin_load() else { continue };
-            let (stem, account, done) = (entry.stem.clone(), entry.account.clone(), done.clone());
-            let load = workers().spawn(self.loader.clone().load(attempt.file, attempt.pin));
+            let Some(spec) = entry.begin_load(&self.settings.current.limits) else { continue };
+            let (stem, account, done) =
+                (entry.stem.clone(), entry.holdings.account.clone(), done.clone());
+            let load = workers().spawn(self.loader.clone().load(spec));
             workers().spawn(async move {
                 let loaded = load.await.unwrap_or_else(|panic| Err(panic.into()));
                 done.send((stem, account, loaded)).ok();
@@ -123,7 +139,7 @@ impl Watcher {
     fn end_load(&mut self, (stem, account, loaded): Loaded) {
         // The account tells this entry from one whose file was deleted since.
         if let Some(entry) =
-            self.entries.get_mut(&stem).filter(|it| Arc::ptr_eq(&it.account, &account))
+            self.entries.get_mut(&stem).filter(|it| Arc::ptr_eq(&it.holdings.account, &account))
             && entry.end_load(loaded)
         {
             self.meters.load(&stem, entry.load_error.is_none());
@@ -132,30 +148,31 @@ impl Watcher {
 
     fn build_offers(&mut self) {
         let offered = self.entries.values().filter_map(Entry::offered);
-        let mut total: usize = offered.map(|offer| offer.component.guest.offers()).sum();
+        let mut total: usize =
+            offered.map(|offer| offer.component.source.describe().offers()).sum();
         for entry in self.entries.values_mut() {
-            let Some((guest, manifest)) = entry.servable() else { continue };
+            let Some((source, manifest)) = entry.servable() else { continue };
             let limits = manifest.limits.over(&self.settings.current.limits);
             match entry.offered() {
-                Some(offer) if offer.component.jar.limits == limits => continue,
+                Some(offer) if offer.component.sandbox.limits == limits => continue,
                 Some(_) => {}
-                None if total + guest.offers() > MAX_OFFERS => {
+                None if total + source.describe().offers() > MAX_OFFERS => {
                     entry.offer = Some(Err(format!(
                         "with it, the folder is over the limit of {MAX_OFFERS} tools"
                     )));
                     continue;
                 }
-                None => total += guest.offers(),
+                None => total += source.describe().offers(),
             }
-            let (stem, account, earlier) = (&entry.stem, &entry.account, &entry.admission);
+            let (stem, holdings, earlier) = (&entry.stem, &entry.holdings, &entry.admission);
             let (telemetry, meters) = (&self.telemetry, &self.meters);
             let offer = Offer::new(&Parts {
                 earlier,
                 stem,
-                guest,
+                source,
                 manifest,
                 limits,
-                account,
+                holdings,
                 telemetry,
                 meters,
             });
@@ -166,19 +183,20 @@ impl Watcher {
         }
     }
 
-    fn guard(&self) -> Guard {
-        let mut guard = Guard::default();
+    fn guard(&self) -> MountGuard {
+        let mut guard = MountGuard::default();
         let mut manifests = self.entries.values().filter_map(|entry| entry.manifest.as_ref().ok());
         if manifests.all(|manifest| manifest.mount.is_empty()) {
             return guard;
         }
-        self.manifests.iter().for_each(|path| guard.hide(path, "a manifest"));
+        let entries = self.entries.values().chain(self.idle.values());
+        entries.flat_map(|it| &it.found.manifests).for_each(|path| guard.hide(path, "a manifest"));
         guard.hide(&self.settings.path, "the settings");
         guard.hide("/proc/self/environ".as_ref(), "the host's environment");
         let sources =
             self.entries.values().map(|it| &it.sources).chain([&self.settings.current.sources]);
         sources.flat_map(|it| &it.secret_files).for_each(|path| guard.hide(path, "a secret file"));
-        self.loader.sandbox.cache_folder().into_iter().for_each(|path| guard.hide_cache(path));
+        self.loader.programs.cache_folder().into_iter().for_each(|path| guard.hide_cache(path));
         let components = self.entries.values().flat_map(|entry| &entry.found.components);
         components.for_each(|(path, _)| guard.freeze(path, "a component"));
         guard

@@ -9,10 +9,12 @@ use anyhow::{Context, Result, ensure};
 use belljar_telemetry::terminal::inert;
 use serde::Serialize;
 
+use super::output::{confirm, report};
 use super::progress::while_working;
 use crate::catalog::Pin;
-use crate::install::terminal::{confirm, report};
-use crate::install::{Change, Component, Folder, Hidden, PublicKey, Signer, Source, Stem, Surface};
+use crate::install::{
+    Change, ComponentFile, Hidden, Location, PublicKey, Signer, Stem, Surface, ToolsFolder,
+};
 
 /// Install a component from a path, an HTTPS URL or a registry, pinned and with no grants
 #[derive(clap::Args)]
@@ -48,7 +50,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let source = Source::parse(&args.source, Path::new(""))?;
+    let source = Location::parse(&args.source, Path::new(""))?;
     let stem = match &args.name {
         Some(name) => name.parse()?,
         None => source.stem().context("pass --name, since the source's own will not do")?,
@@ -58,8 +60,8 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn add(args: &Args, source: &Source, stem: Stem) -> Result<Added> {
-    let folder = Folder::at(args.dir.clone());
+async fn add(args: &Args, source: &Location, stem: Stem) -> Result<Added> {
+    let folder = ToolsFolder::at(args.dir.clone());
     let pin = folder.pin(&stem)?.unwrap_or_default();
 
     let (component, source) = fetch(args, source).await?;
@@ -101,9 +103,9 @@ async fn add(args: &Args, source: &Source, stem: Stem) -> Result<Added> {
     })
 }
 
-async fn fetch(args: &Args, source: &Source) -> Result<(Component, Source)> {
+async fn fetch(args: &Args, source: &Location) -> Result<(ComponentFile, Location)> {
     let signature =
-        args.signature.as_ref().map(|it| Source::parse(it, Path::new(""))).transpose()?;
+        args.signature.as_ref().map(|it| Location::parse(it, Path::new(""))).transpose()?;
     let key = args.key.as_deref().map(PublicKey::read).transpose()?;
     let signer = key.map(|key| Signer { key, signature });
     let (component, exact) = source.fetch(signer.as_ref()).await?;
@@ -118,7 +120,7 @@ async fn fetch(args: &Args, source: &Source) -> Result<(Component, Source)> {
 }
 
 /// Empty for a component that is missing or broken, so that all of the new one is shown.
-async fn surface_of(old: Option<Component>, stem: &Stem, pin: &Pin) -> Result<Surface> {
+async fn surface_of(old: Option<ComponentFile>, stem: &Stem, pin: &Pin) -> Result<Surface> {
     if let Some(old) = old
         && let Ok(found) = while_working("Comparing", old.validate(stem, pin)).await
     {

@@ -11,10 +11,13 @@ use belljar_telemetry::waterfall::{self, Detail};
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Map, Value};
 
+use super::output::print;
 use super::progress::while_working;
 use super::stop_signal;
-use crate::install::terminal::print;
-use crate::invoke::{Host, Start};
+use super::terminal::Terminal;
+use crate::invoke::{Host, Outcome, RequestInfo, Resumption, Start};
+use crate::sandbox::Mount;
+use crate::source::Request;
 
 /// Call one tool, with the same grants and limits as a client would; exit 1 if it fails
 #[derive(clap::Args)]
@@ -56,21 +59,28 @@ pub async fn run(args: Args) -> Result<ExitCode> {
             status.error.inspect(|error| notice(format!("error: {}: {error}", status.file)));
         }
     }
-    let called = host.call_as_operator(&tool, arguments, stop_signal()).await;
+    let (request, info) = (
+        Request::CallTool { name: tool.clone(), arguments },
+        RequestInfo::from_operator(stop_signal()),
+    );
+    let finished = host.call(request, Resumption::default(), info, &Terminal).await;
     host.shutdown().await;
-    let finished =
-        called.map_err(|error| anyhow::anyhow!("{error}\n`belljar list` shows the tools"))?;
-
-    let result = &finished.result;
+    if let Outcome::Unknown(error) = &finished.outcome {
+        bail!("{}\n`belljar list` shows the tools", error.message);
+    }
+    let trace_id = finished.trace_id.to_string();
+    let result = &finished.into_tool_result()?;
     print(&if json { serde_json::to_string_pretty(result)? + "\n" } else { text(result) })?;
     if let Some(store) = store {
-        let drawn = waterfall::draw(&store, &finished.trace_id, Detail::EventsAndLogs);
+        let drawn = waterfall::draw(&store, &trace_id, Detail::EventsAndLogs);
         if json { notice(drawn) } else { print(&format!("\n{drawn}"))? }
     }
     if result.is_error != Some(true) {
         return Ok(ExitCode::SUCCESS);
     }
-    match finished.mounts.as_slice() {
+    let mounts =
+        snapshot.tools.get(&tool).into_iter().flat_map(|it| &it.component.sandbox.grants.mounts);
+    match mounts.map(Mount::to_string).collect::<Vec<_>>().as_slice() {
         [] => notice("note: this tool has no mounts, so it sees no files"),
         mounts => notice(format!("note: this tool sees only these files:\n{}", mounts.join("\n"))),
     }

@@ -8,7 +8,7 @@ use anyhow::Result;
 use belljar_telemetry::store::Store;
 use serde_json::json;
 
-use super::{Folder, stop_signal};
+use super::{FolderArgs, stop_signal};
 use crate::console::Console;
 use crate::invoke::{Host, Start};
 
@@ -24,7 +24,7 @@ To see an agent's runs in it:
 #[command(after_help = EXAMPLES)]
 pub struct Args {
     #[command(flatten)]
-    folder: Folder,
+    folder: FolderArgs,
     /// The loopback port for the page and for OTLP; 0 takes a free one
     #[arg(long, default_value_t = 4319)]
     port: u16,
@@ -34,7 +34,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let Folder { dir, settings } = args.folder;
+    let FolderArgs { dir, settings } = args.folder;
     let stop = stop_signal();
     let console = Console::bind(args.port).await?;
     let folder = std::path::absolute(&dir)?;

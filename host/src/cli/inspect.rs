@@ -5,10 +5,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 
+use super::output::report;
 use super::progress::while_working;
 use crate::catalog::{self, Pin};
 use crate::install::Review;
-use crate::install::terminal::report;
 
 /// Show a component's tools, imports, digest and a starter manifest, without running any tool
 #[derive(clap::Args)]

@@ -8,10 +8,10 @@ use belljar_telemetry::redact::clip;
 use belljar_telemetry::terminal::inert;
 use serde::Serialize;
 
-use super::Folder;
+use super::FolderArgs;
+use super::output::report;
 use super::progress::while_working;
 use crate::catalog::{Phase, Report, Status};
-use crate::install::terminal::report;
 use crate::invoke::{Host, Start};
 
 const SUMMARY_CHARS: usize = 100;
@@ -24,14 +24,14 @@ Examples:
   belljar list ~/tools --json")]
 pub struct Args {
     #[command(flatten)]
-    folder: Folder,
+    folder: FolderArgs,
     /// Print JSON, with each tool's schemas
     #[arg(long)]
     json: bool,
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let Folder { dir, settings } = args.folder;
+    let FolderArgs { dir, settings } = args.folder;
     let host = Host::start(Start { dir, settings, ..Start::default() })?;
     let listing = Listing(while_working("Compiling", host.catalog().ready()).await.report());
     report(&listing, args.json)?;

@@ -6,23 +6,26 @@ mod console;
 mod inspect;
 mod list;
 mod new;
+mod output;
 mod progress;
 mod remove;
 mod schema;
 mod serve;
 mod sync;
+mod terminal;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use belljar_telemetry::terminal;
+use belljar_telemetry::signals::on_signals;
+use belljar_telemetry::terminal::{flush, notice};
 use clap::{CommandFactory, Parser, Subcommand};
 use tokio::runtime::Builder;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::SignalKind;
 use tokio_util::sync::CancellationToken;
 
-use crate::install::terminal::print;
+use self::output::print;
 use crate::sandbox;
 
 /// An MCP server that runs each tool as a sandboxed, traced WASI component
@@ -62,11 +65,11 @@ enum Command {
         shell: clap_complete::Shell,
     },
     #[command(name = sandbox::COMPILE_COMMAND, hide = true)]
-    Compile,
+    Compile(sandbox::CompileArgs),
 }
 
 #[derive(clap::Args)]
-struct Folder {
+struct FolderArgs {
     /// The folder of components
     #[arg(default_value = "tools")]
     dir: PathBuf,
@@ -77,10 +80,10 @@ struct Folder {
 
 pub fn main() -> ExitCode {
     let code = run(Cli::parse().command).unwrap_or_else(|error| {
-        terminal::notice(format!("belljar: {error:#}"));
+        notice(format!("belljar: {error:#}"));
         ExitCode::FAILURE
     });
-    terminal::flush();
+    flush();
     code
 }
 
@@ -104,7 +107,7 @@ fn run(command: Command) -> Result<ExitCode> {
             clap_complete::generate(shell, &mut Cli::command(), "belljar", &mut script);
             print(&String::from_utf8(script)?).map(|()| ExitCode::SUCCESS)
         }
-        Command::Compile => sandbox::compile_standard_input().map(|()| ExitCode::SUCCESS),
+        Command::Compile(args) => sandbox::compile_standard_input(args).map(|()| ExitCode::SUCCESS),
     }
 }
 
@@ -116,7 +119,8 @@ fn block_on(
     mut builder: Builder,
     command: impl Future<Output = Result<ExitCode>>,
 ) -> Result<ExitCode> {
-    let runtime = builder.enable_all().build()?;
+    let runtime =
+        builder.max_blocking_threads(sandbox::MAX_BLOCKING_THREADS).enable_all().build()?;
     let outcome = runtime.block_on(command);
     // A tool's file operation, or a read of the terminal, may never return.
     runtime.shutdown_background();
@@ -125,11 +129,5 @@ fn block_on(
 
 /// Cancelled by SIGTERM or SIGINT.
 fn stop_signal() -> CancellationToken {
-    let stop = CancellationToken::new();
-    for kind in [SignalKind::terminate(), SignalKind::interrupt()] {
-        let (mut signals, stop) =
-            (signal(kind).expect("these signals can be handled"), stop.clone());
-        tokio::spawn(async move { signals.recv().await.inspect(|()| stop.cancel()) });
-    }
-    stop
+    on_signals(&[SignalKind::terminate(), SignalKind::interrupt()])
 }

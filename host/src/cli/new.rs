@@ -4,8 +4,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use crate::install::terminal::report;
-use crate::install::{Language, Project};
+use super::output::report;
+use crate::scaffold::{Language, Project};
 
 /// Write a small tool project, with a span, an HTTP call, tests and a manifest
 #[derive(clap::Args)]

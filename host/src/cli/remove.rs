@@ -8,8 +8,8 @@ use anyhow::{Result, ensure};
 use belljar_telemetry::terminal::inert;
 use serde::Serialize;
 
-use crate::install::terminal::{confirm, report};
-use crate::install::{Folder, Stem};
+use super::output::{confirm, report};
+use crate::install::{Stem, ToolsFolder};
 
 /// Uninstall a component; a manifest that was edited is deleted only if you agree
 #[derive(clap::Args)]
@@ -33,7 +33,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let stem: Stem = args.name.parse()?;
-    let folder = Folder::at(args.dir);
+    let folder = ToolsFolder::at(args.dir);
     let shown = |path: PathBuf| path.display().to_string();
     let component = folder.component_path(&stem).map(shown);
     let manifest = folder.manifest_path(&stem).map(shown);

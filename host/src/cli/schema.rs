@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use anyhow::Result;
 use schemars::generate::SchemaSettings;
 
+use super::output::print;
 use crate::catalog::Manifest;
-use crate::install::terminal::print;
 use crate::settings;
 
 /// Print the JSON Schema of a manifest or of the settings, for editors

@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 
-use super::{Folder, stop_signal};
+use super::{FolderArgs, stop_signal};
 use crate::invoke::{Host, Start};
 use crate::mcp::{http, stdio};
 
@@ -16,7 +16,7 @@ Examples:
   belljar serve tools --http 8080   At http://127.0.0.1:8080/mcp")]
 pub struct Args {
     #[command(flatten)]
-    folder: Folder,
+    folder: FolderArgs,
     /// Serve Streamable HTTP instead of stdio; a bare port binds loopback
     #[arg(long, value_name = "ADDR")]
     http: Option<String>,
@@ -33,7 +33,7 @@ impl Args {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let (stop, prometheus) = (stop_signal(), args.is_over_http());
-    let Folder { dir, settings } = args.folder;
+    let FolderArgs { dir, settings } = args.folder;
     let host = Host::start(Start { dir, settings, watch: true, prometheus, ..Start::default() })?;
     let served = match args.http {
         Some(address) => {

@@ -8,10 +8,10 @@ use anyhow::{Context, Result, ensure};
 use belljar_telemetry::terminal::inert;
 use serde::Serialize;
 
+use super::output::report;
 use super::progress::while_working;
 use crate::catalog::Pin;
-use crate::install::terminal::report;
-use crate::install::{Folder, Source, Stem};
+use crate::install::{Location, Stem, ToolsFolder};
 
 /// Fetch the components that the folder's manifests pin, so that a team commits only manifests
 #[derive(clap::Args)]
@@ -32,7 +32,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let folder = Folder::at(args.folder.unwrap_or(args.dir));
+    let folder = ToolsFolder::at(args.folder.unwrap_or(args.dir));
     let mut components = Vec::new();
     for name in folder.manifests()? {
         let failed = |error| Status::Failed { error: format!("{error:#}") };
@@ -45,7 +45,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-async fn sync(folder: &Folder, stem: &Stem) -> Result<Status> {
+async fn sync(folder: &ToolsFolder, stem: &Stem) -> Result<Status> {
     let keys = folder.pin(stem)?.unwrap_or_default();
     let Pin { source: Some(source), sha256, .. } = &keys else { return Ok(Status::Skipped) };
     let pin =
@@ -54,7 +54,7 @@ async fn sync(folder: &Folder, stem: &Stem) -> Result<Status> {
         return Ok(Status::Current);
     }
     // Never shown: it has been expanded, and may hold a secret.
-    let source = Source::parse(source, folder.path())?;
+    let source = Location::parse(source, folder.path())?;
     let (component, _) = source.fetch(None).await.context("cannot fetch its source")?;
     ensure!(
         component.matches(pin),

@@ -6,14 +6,13 @@
 use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, ensure};
+use belljar_telemetry::expand;
 
 use super::Watched;
 
-const MAX_NESTING: usize = 8;
-
 /// What a file drew in from outside itself.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sources {
     pub secrets: Vec<String>,
     pub secret_files: Vec<PathBuf>,
@@ -53,23 +52,13 @@ impl Reading {
 
     /// If the whole is `secret`, so is each part.
     pub fn expand(&mut self, text: &str, secret: bool) -> Result<String> {
-        let (mut expanded, mut rest) = (String::new(), text);
-        while let Some((before, after)) = rest.split_once("${") {
-            expanded.push_str(before);
-            if before.ends_with('$') {
-                expanded.push('{');
-                rest = after;
-                continue;
-            }
-            let end = closing_brace(after)?;
-            let part = self.look_up(&after[..end])?;
+        expand::references(text, |reference| {
+            let part = self.look_up(reference)?;
             if secret {
                 self.sources.secrets.push(part.clone());
             }
-            expanded.push_str(&part);
-            rest = &after[end + 1..];
-        }
-        Ok(expanded + rest)
+            Ok(part)
+        })
     }
 
     fn look_up(&mut self, reference: &str) -> Result<String> {
@@ -79,37 +68,12 @@ impl Reading {
             self.sources.secret_files.push(path.clone());
             self.watched.add(&path);
             let secret = super::read_text(&path)?.trim_start_matches('\u{feff}').trim().to_owned();
+            ensure!(!secret.is_empty(), "the secret's file {} is empty", path.display());
             self.sources.secrets.push(secret.clone());
             return Ok(secret);
         }
-        let (name, default) = reference.split_once(":-").unzip();
-        let name = name.unwrap_or(reference);
-        ensure!(
-            !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'),
-            "expected ${{VAR}}, ${{VAR:-default}} or ${{file:PATH}}; write $${{ for a literal ${{"
-        );
-        match (std::env::var(name), default) {
-            (Ok(value), Some(default)) if value.is_empty() => self.expand(default, false),
-            (Err(_), Some(default)) => self.expand(default, false),
-            (value, _) => value.ok().with_context(|| {
-                format!("the variable {name} is not set; set it, or write ${{{name}:-default}}")
-            }),
-        }
+        expand::variable(reference, |name| std::env::var(name).ok(), |it| self.expand(it, false))
     }
-}
-
-fn closing_brace(text: &str) -> Result<usize> {
-    let mut depth = 0;
-    for (index, c) in text.char_indices() {
-        match c {
-            '{' if depth == MAX_NESTING => bail!("${{…}} nests over {MAX_NESTING} deep"),
-            '{' => depth += 1,
-            '}' if depth == 0 => return Ok(index),
-            '}' => depth -= 1,
-            _ => {}
-        }
-    }
-    bail!("a ${{ has no closing }}; write $${{ for a literal ${{")
 }
 
 #[cfg(test)]

@@ -1,8 +1,10 @@
 //! Reading the TOML files that operators write: manifests and settings.
 
 mod expand;
+mod headers;
 mod stamp;
 mod values;
+mod watched;
 
 use std::path::Path;
 
@@ -12,26 +14,37 @@ use url::{Host, Url};
 
 use expand::Reading;
 pub use expand::Sources;
-pub use stamp::{Stamp, Watched};
-pub use values::{Folder, Rate, Secret, Size, Text, Timeout};
+pub use headers::headers;
+pub use stamp::Stamp;
+pub use values::{FolderPath, Rate, Secret, Size, Text, Timeout};
+pub use watched::{Due, Watched};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// A file's meaning, and what else it rests on. A file that failed has sources too.
 pub struct Loaded<T> {
     pub value: Result<T>,
+    /// None if there is no file, or it cannot be read.
+    pub text: Option<String>,
     pub sources: Sources,
     pub watched: Watched,
 }
 
 /// Parses `path`, expanding `${…}`. No file means the default.
 pub fn load<T: DeserializeOwned + Default>(path: &Path) -> Loaded<T> {
+    let mut text = None;
     let (value, Reading { sources, watched, .. }) =
         expand::beside(path, || match path.symlink_metadata() {
             Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(T::default()),
-            _ => read_text(path).and_then(|text| parse(path, &text)),
+            _ => parse(path, text.insert(read_text(path)?)),
         });
-    Loaded { value, sources, watched }
+    Loaded { value, text, sources, watched }
+}
+
+/// Parses `text` as if it were the file at `path`.
+pub fn load_text<T: DeserializeOwned>(path: &Path, text: &str) -> Loaded<T> {
+    let (value, Reading { sources, watched, .. }) = expand::beside(path, || parse(path, text));
+    Loaded { value, text: Some(text.into()), sources, watched }
 }
 
 /// The text of a small file.
@@ -66,7 +79,7 @@ fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
     })
 }
 
-fn leading_key(line: &str) -> Option<&str> {
+pub fn leading_key(line: &str) -> Option<&str> {
     let key = line.split_once('=')?.0.trim();
     key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.".contains(c)).then_some(key)
 }

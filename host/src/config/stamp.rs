@@ -1,7 +1,7 @@
 //! Telling that a file changed by looking at it, which works where no events arrive.
 
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Duration;
 
 /// Two writes this close together can leave the same timestamps.
@@ -50,19 +50,12 @@ impl Stamp {
     pub fn is_file(&self) -> bool {
         self.version.is_some()
     }
-}
 
-/// Some paths, as they were when read.
-#[derive(Debug, Default)]
-pub struct Watched(Vec<(Option<Stamp>, PathBuf)>);
-
-impl Watched {
-    /// Call it before reading `path`, so that a change during the read is not missed.
-    pub fn add(&mut self, path: &Path) {
-        self.0.push((Stamp::of(path), path.into()));
+    pub(super) fn is_empty(&self) -> bool {
+        self.version.is_some_and(|version| version.size == 0)
     }
 
-    pub fn changed(&self) -> bool {
-        self.0.iter().any(|(stamp, path)| Stamp::of(path) != *stamp)
+    pub(super) fn is_same_file(&self, other: &Self) -> bool {
+        self.identity == other.identity
     }
 }

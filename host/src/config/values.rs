@@ -12,6 +12,7 @@ use serde::de::{self, Deserialize, Deserializer};
 
 use super::expand::reading;
 
+const AUTH_SCHEMES: [&str; 4] = ["Bearer", "Basic", "Token", "ApiKey"];
 const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// Reads each type from a TOML string with its `parse`, and describes it to editors.
@@ -40,7 +41,7 @@ macro_rules! from_string {
 from_string! {
     Text: "text in quotes";
     Secret: "text in quotes, such as \"${TOKEN}\" or \"${file:PATH}\"";
-    Folder: "a folder's path in quotes";
+    FolderPath: "a folder's path in quotes";
     Size: "a size in quotes, with a unit, such as \"256MiB\"";
     Timeout: "a time in quotes, with a unit, such as \"30s\"";
     Rate: "a rate in quotes, such as \"100/s\"";
@@ -80,14 +81,25 @@ impl fmt::Debug for Text {
 pub struct Secret(Arc<str>);
 
 impl Secret {
-    fn parse(written: &str) -> Result<Self> {
-        reading(|it| {
-            let value = it.expand(written, true)?;
-            // The token of `Bearer TOKEN` is as secret alone.
-            let token = value.split_once(' ').map(|(_, token)| token.to_owned());
-            it.sources.secrets.extend(token.into_iter().chain([value.clone()]));
-            Ok(Self(value.into()))
-        })
+    pub fn parse(written: &str) -> Result<Self> {
+        let secret = Self(reading(|it| it.expand(written, true))?.into());
+        reading(|it| it.sources.secrets.push(secret.0.to_string()));
+        let scheme = secret.0.split(' ').next().unwrap_or_default();
+        if AUTH_SCHEMES.iter().any(|known| known.eq_ignore_ascii_case(scheme)) {
+            secret.redact_after_scheme();
+        }
+        Ok(secret)
+    }
+
+    /// A value that stands among secrets, and is none.
+    pub(super) fn unredacted(text: &Text) -> Self {
+        Self(text.as_str().into())
+    }
+
+    /// The token of `Bearer TOKEN` is as secret alone.
+    pub(super) fn redact_after_scheme(&self) {
+        let token = self.0.split_once(' ').map(|(_, token)| token.trim().to_owned());
+        reading(|it| it.sources.secrets.extend(token));
     }
 
     pub fn expose(&self) -> Arc<str> {
@@ -103,14 +115,14 @@ impl fmt::Debug for Secret {
 
 /// A folder that exists. A relative path starts at the file that names it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Folder {
+pub struct FolderPath {
     pub written: Text,
     /// Before links are followed.
     pub named: PathBuf,
     pub real: PathBuf,
 }
 
-impl Folder {
+impl FolderPath {
     fn parse(written: &str) -> Result<Self> {
         let written = Text::parse(written)?;
         ensure!(!written.as_str().is_empty(), "the path `{written}` is empty");

@@ -12,7 +12,8 @@ use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::traces;
-use crate::invoke::Host;
+use crate::invoke::{Host, NoClient, RequestInfo, Resumption};
+use crate::source::Request;
 
 const MAX_ARGUMENTS: usize = 4 << 20;
 
@@ -47,14 +48,16 @@ async fn call(
     Path(name): Path<String>,
     Json(arguments): Json<Map<String, Value>>,
 ) -> Result<Json<Value>, (StatusCode, String)> {
-    // Closing the page drops this future. The call is then cancelled, and still ends its span.
-    let cancel = CancellationToken::new();
-    let _on_leaving = cancel.clone().drop_guard();
-    let calling = async move { sources.host.call_as_operator(&name, arguments, cancel).await };
-    let finished = (tokio::spawn(calling).await)
-        .map_err(|panic| (StatusCode::INTERNAL_SERVER_ERROR, panic.to_string()))?
-        .map_err(|error| (StatusCode::BAD_REQUEST, format!("{error:#}")))?;
-    let mut result = finished.result;
+    // Closing the page drops this future, which cancels the call.
+    let (request, info) = (
+        Request::CallTool { name, arguments },
+        RequestInfo::from_operator(CancellationToken::new()),
+    );
+    let finished = sources.host.call(request, Resumption::default(), info, &NoClient).await;
+    let (trace_id, denials) = (finished.trace_id.to_string(), finished.denials.clone());
+    let mut result = finished
+        .into_tool_result()
+        .map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
     // Structured content is laid out here, since the page would round its 64-bit integers. The
     // text block that repeats it is left out.
     let structured = result.structured_content.as_ref();
@@ -66,8 +69,8 @@ async fn call(
         "failed": result.is_error == Some(true),
         "content": result.content,
         "structured": structured.map(|value| format!("{value:#}")),
-        "trace_id": finished.trace_id,
-        "denials": finished.denials,
+        "trace_id": trace_id,
+        "denials": denials,
     })))
 }
 

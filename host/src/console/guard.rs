@@ -6,10 +6,11 @@ use std::time::Duration;
 use axum::extract::{Request, State};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use http::uri::Authority;
 use http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use subtle::ConstantTimeEq;
 use tokio::sync::Semaphore;
+
+use crate::origin_guard::{self, Foreign};
 
 const EXPORTS_AT_ONCE: usize = 4;
 const EXPORT_DEADLINE: Duration = Duration::from_secs(10);
@@ -61,28 +62,18 @@ pub async fn require_token(State(token): State<Token>, request: Request, next: N
 
 /// Refuses other sites' pages, even under a name that they have pointed at this machine.
 pub async fn keep_local(request: Request, next: Next) -> Response {
-    let mut response = match check_local(request.headers()) {
-        Ok(()) => next.run(request).await,
-        Err(reason) => (StatusCode::FORBIDDEN, reason).into_response(),
+    let mut response = match origin_guard::check(request.headers(), &[], &[]) {
+        Ok(_) => next.run(request).await,
+        Err(Foreign::Origin) => {
+            (StatusCode::FORBIDDEN, "The console answers only its own page.").into_response()
+        }
+        Err(_) => (StatusCode::FORBIDDEN, "The console answers only as 127.0.0.1 or localhost.")
+            .into_response(),
     };
     for (name, value) in RESPONSE_HEADERS {
         response.headers_mut().insert(name, HeaderValue::from_static(value));
     }
     response
-}
-
-/// Any port will do in `Host`, so that the console can be reached through a tunnel.
-fn check_local(headers: &HeaderMap) -> Result<(), &'static str> {
-    let host = text(headers, header::HOST)
-        .and_then(|host| host.parse::<Authority>().ok())
-        .filter(|host| matches!(host.host(), "127.0.0.1" | "localhost"))
-        .ok_or("The console answers only as 127.0.0.1 or localhost.")?;
-    match headers.get(header::ORIGIN) {
-        Some(origin) if *origin != format!("http://{host}") => {
-            Err("The console answers only its own page.")
-        }
-        _ => Ok(()),
-    }
 }
 
 fn text(headers: &HeaderMap, name: HeaderName) -> Option<&str> {

@@ -5,13 +5,13 @@ use anyhow::{Context, Result, anyhow, ensure};
 use super::stem::Stem;
 use crate::catalog::{self, Inspection, Pin, sha256};
 
-pub struct Component {
+pub struct ComponentFile {
     pub bytes: Vec<u8>,
     /// SHA-256, in hex.
     pub digest: String,
 }
 
-impl Component {
+impl ComponentFile {
     pub fn new(bytes: Vec<u8>) -> Self {
         Self { digest: sha256(&bytes), bytes }
     }

@@ -8,8 +8,8 @@ use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 use cap_tempfile::TempFile;
 
-use super::component::Component;
-use super::source::Source;
+use super::component::ComponentFile;
+use super::location::Location;
 use super::stem::Stem;
 use super::{download, pin};
 use crate::catalog::Pin;
@@ -17,9 +17,9 @@ use crate::config::read_text;
 use crate::sandbox::MAX_COMPONENT_BYTES;
 
 /// A tools folder, which need not exist until something is installed.
-pub struct Folder(PathBuf);
+pub struct ToolsFolder(PathBuf);
 
-impl Folder {
+impl ToolsFolder {
     pub fn at(path: PathBuf) -> Self {
         Self(path)
     }
@@ -43,8 +43,10 @@ impl Folder {
     }
 
     /// The installed bytes, if there are any that can be read.
-    pub fn component(&self, stem: &Stem) -> Option<Component> {
-        download::file(&self.component_path(stem)?, MAX_COMPONENT_BYTES).ok().map(Component::new)
+    pub fn component(&self, stem: &Stem) -> Option<ComponentFile> {
+        download::file(&self.component_path(stem)?, MAX_COMPONENT_BYTES)
+            .ok()
+            .map(ComponentFile::new)
     }
 
     pub fn pin(&self, stem: &Stem) -> Result<Option<Pin>> {
@@ -71,7 +73,7 @@ impl Folder {
 
     /// Writes the component and pins it. Until both files are in place, the pin refuses the old
     /// bytes, so the grants never meet a component that they were not meant for.
-    pub fn install(&self, stem: &Stem, component: &Component, source: &Source) -> Result<()> {
+    pub fn install(&self, stem: &Stem, component: &ComponentFile, source: &Location) -> Result<()> {
         std::fs::create_dir_all(&self.0)
             .with_context(|| format!("cannot make the folder {}", self.0.display()))?;
         let dir = self.open()?;
@@ -97,7 +99,7 @@ impl Folder {
 
     /// Nothing if the manifest's own `source` should stay: it names the same place, perhaps through
     /// a variable that keeps a token out of it, or the file is being pinned where it lies.
-    fn source_to_record(&self, stem: &Stem, source: &Source) -> Result<Option<String>> {
+    fn source_to_record(&self, stem: &Stem, source: &Location) -> Result<Option<String>> {
         let recorded = source.recorded_in(&self.0)?;
         let named = self.pin(stem)?.and_then(|pin| pin.source).is_some_and(|it| it == recorded);
         let in_place = source.leads_to(&self.0.join(stem.component_file()));
@@ -105,7 +107,7 @@ impl Folder {
     }
 
     /// Writes the component that its manifest already pins.
-    pub fn restore(&self, stem: &Stem, component: &Component) -> Result<()> {
+    pub fn restore(&self, stem: &Stem, component: &ComponentFile) -> Result<()> {
         let name = stem.component_file();
         Ok(stage(&self.open()?, &name, &component.bytes)?.replace(&name)?)
     }

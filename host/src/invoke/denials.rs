@@ -12,7 +12,7 @@ use crate::sandbox;
 const KEPT: usize = 200;
 
 #[derive(Clone, PartialEq, Serialize)]
-pub struct Denial {
+pub struct NotedDenial {
     pub component: String,
     pub capability: Capability,
     pub what: String,
@@ -20,8 +20,8 @@ pub struct Denial {
     pub grant: String,
 }
 
-impl Denial {
-    pub(super) fn new(component: &str, denial: &sandbox::Denial) -> Self {
+impl NotedDenial {
+    fn new(component: &str, denial: &sandbox::Denial) -> Self {
         let sandbox::Denial { capability, what, grant } = denial.clone();
         Self { component: component.into(), capability, what, grant }
     }
@@ -29,16 +29,16 @@ impl Denial {
 
 /// The latest distinct ones, newest last.
 #[derive(Default)]
-pub(super) struct Denials(Mutex<VecDeque<Denial>>);
+pub(super) struct Denials(Mutex<VecDeque<NotedDenial>>);
 
 impl Denials {
     /// Tells the operator, unless it is the same as a recent one.
-    pub fn note(&self, component: &str, denial: &sandbox::Denial) {
-        let denial = Denial::new(component, denial);
+    pub fn note(&self, component: &str, denial: &sandbox::Denial) -> NotedDenial {
+        let denial = NotedDenial::new(component, denial);
         let mut recent = self.0.lock();
         let earlier = recent.iter().position(|earlier| *earlier == denial);
         if earlier.and_then(|index| recent.remove(index)).is_none() {
-            let Denial { what, grant, .. } = &denial;
+            let NotedDenial { what, grant, .. } = &denial;
             notice(format!(
                 "denied: {component}: {what}\nTo allow it, add to {component}.toml:\n{grant}"
             ));
@@ -46,10 +46,11 @@ impl Denials {
         if recent.len() == KEPT {
             recent.pop_front();
         }
-        recent.push_back(denial);
+        recent.push_back(denial.clone());
+        denial
     }
 
-    pub fn recent(&self) -> Vec<Denial> {
+    pub fn recent(&self) -> Vec<NotedDenial> {
         self.0.lock().iter().cloned().collect()
     }
 }

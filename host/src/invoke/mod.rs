@@ -1,18 +1,23 @@
-//! The one path of a call, whoever asks: span, admission, validation, run, outcome, metrics.
+//! The one path of a call, whoever asks. It starts in `call.rs`.
 
-mod caller;
+mod admit;
+mod call;
 mod denials;
 mod failure;
-mod features;
+mod finish_on_drop;
 mod loops;
 mod operation;
+mod outcome;
+mod parked;
+mod record;
+mod request_info;
+mod rounds;
 mod run;
-mod tool;
+mod seal;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use belljar_telemetry::store::Store;
@@ -20,21 +25,24 @@ use belljar_telemetry::terminal::notice;
 use belljar_telemetry::{Options, Telemetry};
 use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
 
-pub use self::caller::{Caller, Origin, Transport};
-pub use self::denials::Denial;
 use self::denials::Denials;
+pub use self::denials::NotedDenial;
 pub use self::failure::Failure;
-pub use self::features::{PROMPTS_GET, Request};
 use self::loops::Loops;
-use self::operation::Operation;
-pub use self::run::Outcome;
-pub use self::tool::{Performed, unknown_tool};
+pub use self::outcome::{Finished, Outcome};
+use self::parked::Parked;
+pub use self::request_info::{RequestInfo, Transport};
+pub use self::rounds::{Client, NoClient, Resumption};
 use crate::catalog::{Catalog, Scope};
+use crate::config::Rate;
 use crate::recorder::Meters;
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Account, Budget, usable_memory};
 use crate::settings::{Settings, SettingsFile};
+use crate::throttle::Throttle;
 
+const REFUSED_TOKEN_LOGS: Rate = Rate { calls: 10, per: Duration::from_secs(60) };
 /// How long cancelled calls get to end their spans.
 const WIND_DOWN: Duration = Duration::from_millis(250);
 const WAITING_UPDATES: usize = 256;
@@ -60,10 +68,15 @@ pub struct Host {
     meters: Arc<Meters>,
     loops: Loops,
     denials: Denials,
-    in_flight: AtomicUsize,
+    refused_token_logs: Throttle,
+    in_flight: TaskTracker,
+    parked: Arc<Parked>,
+    /// Holds the inputs of calls whose components are still loading.
+    waiting_for_loads: Arc<Account>,
     /// The URIs of resources that their components said have changed.
     pub updates: broadcast::Sender<String>,
-    pub subscriptions_ended: CancellationToken,
+    /// Cancelled once no more messages will be read.
+    pub draining: CancellationToken,
 }
 
 impl Host {
@@ -79,16 +92,17 @@ impl Host {
             notice(config.describe());
         }
         let telemetry = Telemetry::start(config, Options { prometheus, store })?;
-        let sandbox = Sandbox::new(settings.current.total_memory.0)?;
-        let memory = sandbox.memory.clone();
+        let budget = Budget::new(usable_memory(settings.current.total_memory.0));
+        let memory = budget.clone();
         let meters = Arc::new(Meters::new(telemetry.meter(), move || memory.used()));
+        meters.auth_failures(0);
         let scope = if watch { Scope::Live } else { only.map_or(Scope::Once, Scope::Tool) };
         Ok(Arc::new(Self {
             catalog: Catalog::start(
                 dir,
                 scope,
                 settings,
-                sandbox,
+                budget.clone(),
                 telemetry.clone(),
                 meters.clone(),
             )?,
@@ -96,9 +110,12 @@ impl Host {
             meters,
             loops: Loops::new(),
             denials: Denials::default(),
-            in_flight: 0.into(),
+            refused_token_logs: Throttle::new(REFUSED_TOKEN_LOGS),
+            in_flight: TaskTracker::new(),
+            parked: Arc::default(),
+            waiting_for_loads: Account::new(&budget),
             updates: broadcast::Sender::new(WAITING_UPDATES),
-            subscriptions_ended: CancellationToken::new(),
+            draining: CancellationToken::new(),
         }))
     }
 
@@ -115,24 +132,25 @@ impl Host {
     }
 
     pub fn is_ready(&self) -> bool {
-        self.catalog.snapshot().ready
+        let snapshot = self.catalog.snapshot();
+        snapshot.ready && !snapshot.retrying
     }
 
-    pub fn recent_denials(&self) -> Vec<Denial> {
+    pub fn recent_denials(&self) -> Vec<NotedDenial> {
         self.denials.recent()
     }
 
-    /// Subscriptions never end by themselves, so draining ends them.
-    pub fn end_subscriptions(&self) {
-        self.subscriptions_ended.cancel();
+    /// Ends what would never end by itself: subscriptions, and waiting for clients' answers.
+    pub fn drain(&self) {
+        self.draining.cancel();
+        self.parked.cancel_all();
     }
 
     /// Flushes telemetry, in bounded time.
     pub async fn shutdown(&self) {
-        let since = Instant::now();
-        while self.in_flight.load(Relaxed) > 0 && since.elapsed() < WIND_DOWN {
-            tokio::time::sleep(Duration::from_millis(2)).await;
-        }
+        self.drain();
+        self.in_flight.close();
+        tokio::time::timeout(WIND_DOWN, self.in_flight.wait()).await.ok();
         self.telemetry.shutdown();
     }
 }

@@ -1,192 +1,155 @@
-//! The one path through a component, whatever is asked of it: admission, validation, the run,
-//! and the outcome.
+//! Running an admitted call, meeting its needs, and holding its answer to its limits and grants.
 
-use std::time::{Duration, Instant};
+use serde_json::Value;
+use tokio::sync::{mpsc, oneshot};
 
+use super::Outcome;
+use super::admit::Turns;
+use super::call::{Accepted, Needs};
 use super::failure::Cause;
-use super::{Failure, Host, Operation, Origin};
-use crate::catalog::{Component, Counted, Snapshot};
-use crate::guest::{Answer, Questions, Refusal};
-use crate::recorder::{Capability, Ending, Limit, OK, Privacy, Recorder};
-use crate::sandbox::{Ask, Call, Client, Incidents, Ran, Run, Stop, Throttle, Usage, Work};
+use super::record::CallRecord;
+use crate::recorder::Recorder;
+use crate::sandbox::{Call, ClientState, Environment, Need, Question, Rights, Stop, ToClient};
+use crate::source::{Answer, Fault, Invocation, Questions};
 
-/// Input up to this size is not weighed.
-const SMALL_INPUT: usize = 16 << 10;
-
-pub enum Outcome<T> {
-    Done(T),
-    /// The client must answer these first.
-    Asking(Questions),
-    /// The client cannot answer what the component would ask.
-    Lacking(Vec<Ask>),
-    NotFound,
-    Failed(Failure),
-}
-
-/// What is asked of a component.
-pub(super) struct Task<'a, F> {
-    pub component: &'a Component,
-    pub name: &'a str,
-    pub origin: &'a Origin,
-    pub privacy: &'a Privacy,
-    /// Its `askable` is what the client can answer.
-    pub client: Client,
-    pub input_size: usize,
-    /// Checks the input.
-    pub prepare: F,
-}
-
-/// What happened on the way to an outcome.
-#[derive(Default)]
-pub(super) struct Trial {
-    pub input_size: usize,
-    pub output_size: usize,
-    pub queued: Duration,
-    /// None if it never ran.
-    pub usage: Option<Usage>,
-    pub dropped: u64,
-    pub incidents: Incidents,
-}
-
-pub(super) fn privacy(component: &Component, snapshot: &Snapshot) -> Privacy {
-    Privacy { capture: component.capture, redactor: snapshot.redactor.clone() }
-}
-
-impl Host {
-    pub(super) async fn perform<T, W, F>(
+impl Accepted {
+    pub(super) fn environment(
         &self,
-        operation: &mut Operation,
-        task: Task<'_, F>,
-    ) -> (Outcome<T>, Trial)
-    where
-        T: Answer,
-        W: Work<Output = Result<T, Refusal>>,
-        F: FnOnce() -> Result<W, Cause>,
-    {
-        let _in_flight = Counted::new(&self.in_flight);
-        let Task { component, name, origin, privacy, input_size, .. } = task;
-        let mut trial = Trial { input_size, ..Trial::default() };
-        let outcome = attempt(operation, task, &mut trial).await;
-        let shortage = trial.usage.and_then(|usage| usage.shortage);
-        trial.incidents.limits.extend(shortage.map(|_| Limit::Memory));
-        let outcome = outcome.unwrap_or_else(|cause| {
-            trial.incidents.limits.extend(cause.limit());
-            let mut failure = cause.into_failure(component, shortage, &trial.incidents);
-            failure.message = privacy.redactor.hide_secrets(&failure.message).into();
-            Outcome::Failed(failure)
-        });
-        let (failure, verdict) = match &outcome {
-            Outcome::Done(_) => (None, OK),
-            Outcome::Asking(_) | Outcome::Lacking(_) => (None, "input_required"),
-            Outcome::NotFound => (None, "not_found"),
-            Outcome::Failed(failure) => (Some(failure), failure.error_type.name()),
+        record: &CallRecord,
+        client: ClientState,
+    ) -> (Environment, Option<Needs>) {
+        let (component, caller) = (&self.item.component, self.info.caller.clone());
+        let privacy = record.privacy.clone();
+        let mut recorder = Recorder::new(component.service.clone(), record.span(), privacy);
+        recorder.forwarded = component.baggage.then(|| self.info.remote.clone());
+        let rights = Rights { read_only: caller.read_only || self.item.policy.read_only, caller };
+        let kept = component.sandbox.kept_for(|| self.info.owner());
+        let (sender, needs) = component.needs_client.then(mpsc::unbounded_channel).unzip();
+        let call = Some(Call::new(recorder, client));
+        (Environment::new(component.sandbox.clone(), rights, call, kept, sender), needs)
+    }
+
+    pub(super) async fn run(
+        &self,
+        invocation: Box<dyn Invocation>,
+        environment: &Environment,
+        mut turns: Turns,
+        needs: Option<Needs>,
+        record: &mut CallRecord,
+    ) -> Result<Outcome, Cause> {
+        record.start_running(self, environment);
+        let meeting_needs = async {
+            match needs {
+                Some(needs) => Box::pin(self.meet_needs(needs, environment, &mut turns)).await,
+                None => std::future::pending().await,
+            }
         };
-        operation.describe(&trial, failure, privacy);
-        let denials = &trial.incidents.denials;
-        self.audit(operation, origin, Some((name, component)), verdict, denials.len());
-        denials.iter().for_each(|denial| self.denials.note(&component.stem, denial));
-        (outcome, trial)
+        let answer = tokio::select! {
+            biased;
+            answer = invocation.invoke(environment) => answer,
+            () = environment.clock.expired() => Err(Fault::Stopped(Stop::Timeout)),
+            () = meeting_needs => Err(Fault::Stopped(Stop::Cancelled)),
+        };
+        // The next call's turn is given with this in mind. One that was cut short after it had
+        // queued shows only that calls take longer than was thought.
+        let ran = record.running_time(environment);
+        let took = match &answer {
+            Err(Fault::Stopped(Stop::Timeout)) => record.was_queued.then_some(ran * 2),
+            _ => Some(ran),
+        };
+        let queues =
+            environment.kept.iter().map(|kept| &kept.queue).chain([&self.item.component.queue]);
+        queues.zip(took.into_iter().cycle()).for_each(|(queue, took)| queue.note_run(took));
+        self.judge(answer, environment, record)
     }
-}
 
-async fn attempt<T, W, F>(
-    operation: &Operation,
-    task: Task<'_, F>,
-    trial: &mut Trial,
-) -> Result<Outcome<T>, Cause>
-where
-    T: Answer,
-    W: Work<Output = Result<T, Refusal>>,
-    F: FnOnce() -> Result<W, Cause>,
-{
-    let Task { component, origin, privacy, mut client, input_size, prepare, .. } = task;
-    let limits = &component.jar.limits;
-    let deadline = operation.started + limits.timeout.0;
-    let throttle = |whose, throttle: Option<&Throttle>| {
-        let Some(throttle) = throttle else { return Ok(()) };
-        throttle.take().map_err(|wait| Cause::RateLimited { whose, rate: throttle.rate, wait })
-    };
-    throttle("caller", origin.caller.as_ref().and_then(|caller| caller.throttle.as_ref()))?;
-    let work = prepare()?;
-    throttle("tool", component.throttle.as_deref())?;
-
-    let weight = if input_size > SMALL_INPUT { work.weight() } else { 0 };
-    let _turn = match component.gate.try_enter() {
-        Some(turn) => turn,
-        None => {
-            let since = Instant::now();
-            let queued = tokio::time::timeout_at(
-                deadline.into(),
-                component.gate.queue(weight.max(input_size)),
-            );
-            let turn = Box::pin(origin.cancel.run_until_cancelled(queued))
-                .await
-                .ok_or(Cause::Abandoned)?;
-            trial.queued = since.elapsed();
-            turn.map_err(|_| Cause::QueueTimeout)?.ok_or(Cause::QueueFull)?
+    /// While a person is waited for, the call's clock stands still and others have its turn.
+    async fn meet_needs(&self, mut needs: Needs, environment: &Environment, turns: &mut Turns) {
+        while let Some(need) = needs.recv().await {
+            let _pause = environment.clock.pause();
+            turns.of_component = None;
+            environment.precedence.give_up();
+            match need {
+                Need::Answer(question, reply) => {
+                    let answer = ask_if_allowed(environment, question).await;
+                    turns.of_component = self.item.component.queue.reenter().await;
+                    reply.send(answer).ok();
+                }
+            }
         }
-    };
-    if origin.cancel.is_cancelled() {
-        return Err(Cause::Abandoned);
     }
 
-    client.askable.retain(|ask| component.ask.contains(ask));
-    let mut recorder = Recorder::new(component.service.clone(), &operation.span, privacy.clone());
-    recorder.forwarded = component.baggage.then(|| origin.remote.clone());
-    let call = Some(Box::new(Call::new(recorder, client)));
-    let run = Run { call, deadline, cancel: origin.cancel.clone(), weight };
-    let Ran { result, call, usage } = component.jar.run(work, run).await;
-    trial.usage = Some(usage);
-    let mut call = call.expect("the jar gives back the call that it was given");
+    fn judge(
+        &self,
+        answer: Result<Answer, Fault>,
+        environment: &Environment,
+        record: &mut CallRecord,
+    ) -> Result<Outcome, Cause> {
+        let size = match &answer {
+            Ok(answer) => answer.size(),
+            Err(Fault::InputRequired(questions)) => questions.size,
+            Err(_) => 0,
+        };
+        record.output_size = size;
+        if size as u64 > self.item.component.sandbox.limits.output.0 {
+            return Err(Cause::TooLarge(Some(size)));
+        }
+        match answer {
+            Ok(Answer::Tool(result)) if result.is_error == Some(true) => {
+                Err(Cause::ErrorResult(result.into()))
+            }
+            Ok(answer) => Ok(Outcome::Answered(answer)),
+            Err(Fault::InputRequired(questions)) => self.judge_questions(questions, environment),
+            Err(Fault::NotFound) => record.not_found(),
+            Err(Fault::TooLarge) => Err(Cause::TooLarge(None)),
+            Err(Fault::InvalidArguments(why)) => Err(Cause::InvalidArguments(why)),
+            Err(Fault::Failed { kind, message }) => Err(Cause::Tool { kind, message }),
+            Err(Fault::Stopped(stop)) => Err(Cause::Stopped(stop)),
+        }
+    }
 
-    let ending = match &result {
-        Ok(_) => Ending::Returned,
-        Err(Stop::Timeout | Stop::Cancelled) => Ending::Interrupted,
-        Err(_) => Ending::Trapped,
-    };
-    let judged =
-        result.map(|returned| judge(returned, component, &mut call, &mut trial.output_size));
-    let recorded = call.recorder.finish(ending);
-    (trial.incidents, trial.dropped) = (call.incidents, recorded.dropped);
-    judged.unwrap_or_else(|stop| Err(Cause::Stopped { stop, last_words: recorded.last_words }))
+    fn judge_questions(
+        &self,
+        asked: Questions,
+        environment: &Environment,
+    ) -> Result<Outcome, Cause> {
+        let mut kinds = asked.questions.iter().map(|question| question.kind);
+        if !kinds.clone().all(|kind| environment.may_ask(kind)) || !self.item.component.needs_client
+        {
+            return Err(Cause::Tool {
+                kind: None,
+                message: "The tool needs the client's input.".into(),
+            });
+        }
+        let lacking: Vec<_> = kinds.by_ref().filter(|kind| !environment.can_ask(*kind)).collect();
+        Ok(if lacking.is_empty() {
+            Outcome::InputRequired(asked)
+        } else {
+            Outcome::ClientLacks(lacking)
+        })
+    }
 }
 
-/// Holds what the guest returned to its limits and grants.
-fn judge<T: Answer>(
-    returned: Result<T, Refusal>,
-    component: &Component,
-    call: &mut Call,
-    size: &mut usize,
-) -> Result<Outcome<T>, Cause> {
-    *size = match &returned {
-        Ok(answer) => answer.size(),
-        Err(Refusal::InputRequired(questions)) => questions.size,
-        Err(_) => 0,
-    };
-    if *size as u64 > component.jar.limits.output.0 {
-        return Err(Cause::TooLarge(Some(*size)));
+async fn ask_if_allowed(environment: &Environment, question: Question) -> Result<Value, String> {
+    let kind = question.kind;
+    if !environment.may_ask(kind) {
+        return Err(format!("the operator has not allowed {}", kind.name()));
     }
-    let questions = match returned {
-        Ok(answer) => return Ok(Outcome::Done(answer)),
-        Err(Refusal::TooLarge) => return Err(Cause::TooLarge(None)),
-        Err(Refusal::NotFound) => return Ok(Outcome::NotFound),
-        Err(Refusal::InvalidArguments(why)) => return Err(Cause::InvalidArguments(why)),
-        Err(Refusal::Failed { kind, message }) => return Err(Cause::Tool { kind, message }),
-        Err(Refusal::InputRequired(questions)) => questions,
-    };
-    let kinds = || questions.questions.iter().map(|question| question.kind);
-    if let Some(kind) = kinds().find(|kind| !component.ask.contains(kind)) {
-        let name = kind.name();
-        call.deny(
-            Capability::Ask,
-            &format!("asking the client for {name}"),
-            &format!("ask = [\"{name}\"]"),
-        );
-        return Err(Cause::Tool {
-            kind: None,
-            message: "The tool needs the client's input.".into(),
-        });
+    if !environment.can_ask(kind) {
+        return Err(format!("the client does not support {}", kind.name()));
     }
-    let lacking: Vec<_> = kinds().filter(|kind| !call.client.askable.contains(kind)).collect();
-    Ok(if lacking.is_empty() { Outcome::Asking(questions) } else { Outcome::Lacking(lacking) })
+    ask_client(environment, question).await
+}
+
+pub(super) async fn ask_client(
+    environment: &Environment,
+    question: Question,
+) -> Result<Value, String> {
+    let (reply, answer) = oneshot::channel();
+    if let Some(sender) = environment.with(|call| call.client.sender.clone()).flatten() {
+        sender.send(ToClient::Question(question.into(), reply)).await.ok();
+    } else {
+        drop(reply);
+    }
+    answer.await.unwrap_or_else(|_| Err("the client has gone".into()))
 }

@@ -13,13 +13,14 @@ use rmcp::{Peer, RoleServer};
 use tokio::sync::{broadcast, watch};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::catalog::{Directory, Listed, Readable, Snapshot};
-use crate::invoke::{Caller, Host};
+use crate::caller::Caller;
+use crate::catalog::{Index, Listed, Snapshot};
+use crate::invoke::Host;
 
 /// The changes that one caller may know of.
 pub(super) struct Changes {
     host: Arc<Host>,
-    caller: Option<Arc<Caller>>,
+    caller: Arc<Caller>,
     snapshots: watch::Receiver<Arc<Snapshot>>,
     updates: broadcast::Receiver<String>,
     /// None until there is a list to have seen.
@@ -27,7 +28,7 @@ pub(super) struct Changes {
 }
 
 impl Changes {
-    pub fn follow(host: Arc<Host>, caller: Option<Arc<Caller>>) -> Self {
+    pub fn follow(host: Arc<Host>, caller: Arc<Caller>) -> Self {
         let (snapshots, updates) = (host.catalog().changes(), host.updates.subscribe());
         let seen = Some(host.catalog().snapshot()).filter(|snapshot| snapshot.ready);
         Self { host, caller, snapshots, updates, seen }
@@ -60,7 +61,7 @@ impl Changes {
 
     /// 2026-07-28: on a stream, whose sink refuses what was not asked for.
     pub async fn stream_to(mut self, subscription: &SubscriptionContext) {
-        let draining = self.host.subscriptions_ended.clone();
+        let draining = self.host.draining.clone();
         let forward = async {
             loop {
                 for notification in self.next().await {
@@ -80,15 +81,11 @@ impl Changes {
             Some(seen) => seen,
             None => self.seen.insert(self.host.catalog().first_listed().await).clone(),
         };
-        let caller = self.caller.as_deref();
+        let caller = &*self.caller;
         let now = tokio::select! {
             Ok(()) = self.snapshots.changed() => self.snapshots.borrow_and_update().clone(),
             updated = self.updates.recv() => {
-                let visible = |uri: &String| match before.resource(uri) {
-                    Some(Readable::Fixed(resource)) => Caller::may_use(caller, resource),
-                    Some(Readable::Patterned(template)) => Caller::may_use(caller, template),
-                    None => false,
-                };
+                let visible = |uri: &String| before.resource(uri).is_some_and(|it| it.is_open_to(caller));
                 let update = |uri| ResourceUpdatedNotification::new(ResourceUpdatedNotificationParam::new(uri)).into();
                 return updated.into_iter().filter(visible).map(update).collect();
             }
@@ -108,14 +105,14 @@ impl Changes {
 }
 
 /// New bytes count as a change, even under the same listing.
-fn differs<L: PartialEq, D>(
-    before: &Directory<Listed<L, D>>,
-    now: &Directory<Listed<L, D>>,
-    caller: Option<&Caller>,
+fn differs<L: PartialEq>(
+    before: &Index<Listed<L>>,
+    now: &Index<Listed<L>>,
+    caller: &Caller,
 ) -> bool {
-    let [before, now] = [before, now].map(|directory| {
-        let visible = directory.values().filter(|item| Caller::may_use(caller, item));
-        visible.map(|item| (&item.listing, &item.component.guest.digest))
+    let [before, now] = [before, now].map(|index| {
+        let visible = index.values().filter(|item| item.is_open_to(caller));
+        visible.map(|item| (&item.listing, item.component.digest()))
     });
     !before.eq(now)
 }

@@ -13,10 +13,14 @@ use rmcp::{RoleServer, ServerHandler};
 use tokio_util::sync::DropGuard;
 
 use super::changes::Changes;
+use super::client::McpClient;
+use super::delivery::Delivery;
 use super::lists::Page;
-use super::origin;
-use crate::catalog::{Directory, Listed, Snapshot};
-use crate::invoke::{Caller, Host, Origin};
+use super::request_info;
+use crate::caller::Caller;
+use crate::catalog::{Index, Listed, Snapshot};
+use crate::invoke::{Host, RequestInfo, Resumption};
+use crate::source::{Completion, Request};
 
 const MAX_SUBSCRIPTIONS: usize = 1000;
 const MAX_URI_BYTES: usize = 4096;
@@ -24,14 +28,14 @@ const MAX_URI_BYTES: usize = 4096;
 const METHODS_WITH_PARAMS: [&str; 3] = ["prompts/get", "resources/read", "completion/complete"];
 
 pub(super) type Context = RequestContext<RoleServer>;
-pub(super) type Reply<T> = Result<T, ErrorData>;
+type McpResult<T> = Result<T, ErrorData>;
 
 tokio::task_local! {
-    static CALLER: Option<Arc<Caller>>;
+    static CALLER: Arc<Caller>;
 }
 
 pub struct Handler {
-    pub(super) host: Arc<Host>,
+    host: Arc<Host>,
     session: OnceLock<Session>,
 }
 
@@ -52,7 +56,7 @@ impl Handler {
     /// Tells `get_tool` who asks, which rmcp does not. Otherwise a complaint about `Mcp-Param-*`
     /// headers would reveal a tool that the caller may not see.
     pub(super) fn on_behalf_of<F: Future>(
-        caller: Option<Arc<Caller>>,
+        caller: Arc<Caller>,
         request: F,
     ) -> impl Future<Output = F::Output> {
         CALLER.scope(caller, request)
@@ -62,15 +66,37 @@ impl Handler {
         self.session.get_or_init(Session::default)
     }
 
-    /// The least level of log message that the client wants, if it wants any.
-    pub(super) fn log_level(&self, context: &Context, legacy: bool) -> Option<LoggingLevel> {
-        let of_session = || self.session().log_level.lock().unwrap_or(LoggingLevel::Info);
-        context.meta.log_level().or_else(|| legacy.then(of_session))
+    fn info(&self, context: &Context) -> RequestInfo {
+        let Context { id, meta, extensions, ct, .. } = context;
+        request_info::read(
+            &self.host,
+            id,
+            meta,
+            context.protocol_version(),
+            extensions.get(),
+            ct.clone(),
+        )
     }
 
-    pub(super) fn origin(&self, context: &Context) -> Origin {
-        let Context { id, meta, extensions, ct, .. } = context;
-        origin::read(&self.host, id, meta, context.protocol_version(), extensions.get(), ct.clone())
+    async fn call(
+        &self,
+        request: Request,
+        state: Option<String>,
+        answers: Option<InputResponses>,
+        context: &Context,
+    ) -> McpResult<ServerResult> {
+        let info = self.info(context);
+        let is_stateless = info.protocol.as_ref().is_some_and(|it| !it.has_initialize());
+        let of_session = || self.session().log_level.lock().unwrap_or(LoggingLevel::Info);
+        let log_level = context.meta.log_level().or_else(|| (!is_stateless).then(of_session));
+        let client = McpClient { context, is_stateless, log_level, draining: &self.host.draining };
+        let resumption = Resumption { state, answers: answers.unwrap_or_default() };
+        let mut finished = self.host.call(request, resumption, info, &client).await;
+        let in_http = || context.extensions.get::<Parts>()?.extensions.get();
+        if let Some(delivery) = context.extensions.get::<Arc<Delivery>>().or_else(in_http) {
+            delivery.take_from(&mut finished);
+        }
+        finished.into_mcp()
     }
 
     /// Gives a request that runs no component its span.
@@ -78,32 +104,43 @@ impl Handler {
         &self,
         method: &'static str,
         context: &Context,
-        answer: impl Future<Output = Reply<T>>,
-    ) -> Reply<T> {
-        let operation = self.host.begin(method, &self.origin(context));
+        answer: impl Future<Output = McpResult<T>>,
+    ) -> McpResult<T> {
+        let operation = self.host.begin(method, &self.info(context));
         let reply = answer.await;
         self.host.end(operation, reply.as_ref().err());
         reply
     }
 
-    async fn list<L: Clone, D>(
+    async fn list<L: Clone>(
         &self,
         method: &'static str,
         request: Option<PaginatedRequestParams>,
         context: Context,
-        directory: fn(&Snapshot) -> &Directory<Listed<L, D>>,
-    ) -> Reply<Page<L>> {
+        index: fn(&Snapshot) -> &Index<Listed<L>>,
+    ) -> McpResult<Page<L>> {
         let page = async {
             let (snapshot, caller) =
                 (self.host.catalog().listable().await, caller(&context.extensions));
-            Page::of(directory(&snapshot), request.and_then(|it| it.cursor), caller.as_deref())
+            Page::of(index(&snapshot), request.and_then(|it| it.cursor), &caller)
         };
         self.traced(method, &context, page).await
     }
 }
 
-fn caller(extensions: &Extensions) -> Option<Arc<Caller>> {
-    extensions.get::<Parts>()?.extensions.get().cloned()
+fn caller(extensions: &Extensions) -> Arc<Caller> {
+    request_info::caller(extensions.get())
+}
+
+/// Awaits a call, and gives its result the type that rmcp wants of this method. The call is boxed,
+/// since rmcp moves one future as large as the largest method's for every request.
+macro_rules! response {
+    ($call:expr, $($kind:ident),+) => {
+        match Box::pin($call).await? {
+            $(ServerResult::$kind(result) => Ok(result.into()),)+
+            _ => Err(ErrorData::internal_error("The source answered another request", None)),
+        }
+    };
 }
 
 impl ServerHandler for Handler {
@@ -125,16 +162,16 @@ impl ServerHandler for Handler {
     }
 
     fn get_tool(&self, name: &str) -> Option<Tool> {
-        let (snapshot, caller) = (self.host.catalog().snapshot(), CALLER.try_get().ok().flatten());
-        let tool = snapshot.tools.get(name).filter(|tool| Caller::may_use(caller.as_deref(), tool));
-        Some(tool?.listing.clone())
+        let (snapshot, caller) =
+            (self.host.catalog().snapshot(), CALLER.try_get().unwrap_or_default());
+        Some(snapshot.tool_for(&caller, name)?.listing.clone())
     }
 
     async fn initialize(
         &self,
         request: InitializeRequestParams,
         context: Context,
-    ) -> Reply<InitializeResult> {
+    ) -> McpResult<InitializeResult> {
         let reply = self
             .traced("initialize", &context, async { self.negotiate_initialize(&request) })
             .await;
@@ -142,13 +179,13 @@ impl ServerHandler for Handler {
         reply
     }
 
-    async fn discover(&self, context: Context) -> Reply<DiscoverResult> {
+    async fn discover(&self, context: Context) -> McpResult<DiscoverResult> {
         let versions = ServerHandler::supported_protocol_versions(self).into_owned();
         let found = DiscoverResult::from_server_info(versions, ServerHandler::get_info(self));
         self.traced("server/discover", &context, async { Ok(found) }).await
     }
 
-    async fn ping(&self, context: Context) -> Reply<()> {
+    async fn ping(&self, context: Context) -> McpResult<()> {
         self.traced("ping", &context, async { Ok(()) }).await
     }
 
@@ -157,7 +194,7 @@ impl ServerHandler for Handler {
         &self,
         request: CustomRequest,
         context: Context,
-    ) -> Reply<CustomResult> {
+    ) -> McpResult<CustomResult> {
         let known = METHODS_WITH_PARAMS.into_iter().find(|method| *method == request.method);
         let error = match known {
             Some(method) => ErrorData::invalid_params(
@@ -173,7 +210,7 @@ impl ServerHandler for Handler {
         &self,
         request: Option<PaginatedRequestParams>,
         context: Context,
-    ) -> Reply<ListToolsResult> {
+    ) -> McpResult<ListToolsResult> {
         self.list("tools/list", request, context, |it| &it.tools).await.map(Into::into)
     }
 
@@ -181,7 +218,7 @@ impl ServerHandler for Handler {
         &self,
         request: Option<PaginatedRequestParams>,
         context: Context,
-    ) -> Reply<ListPromptsResult> {
+    ) -> McpResult<ListPromptsResult> {
         self.list("prompts/list", request, context, |it| &it.prompts).await.map(Into::into)
     }
 
@@ -189,7 +226,7 @@ impl ServerHandler for Handler {
         &self,
         request: Option<PaginatedRequestParams>,
         context: Context,
-    ) -> Reply<ListResourcesResult> {
+    ) -> McpResult<ListResourcesResult> {
         self.list("resources/list", request, context, |it| &it.resources).await.map(Into::into)
     }
 
@@ -197,51 +234,75 @@ impl ServerHandler for Handler {
         &self,
         request: Option<PaginatedRequestParams>,
         context: Context,
-    ) -> Reply<ListResourceTemplatesResult> {
+    ) -> McpResult<ListResourceTemplatesResult> {
         self.list("resources/templates/list", request, context, |it| &it.templates)
             .await
             .map(Into::into)
     }
 
-    // Boxed, since rmcp moves one future as large as the largest of these for every request.
     async fn call_tool(
         &self,
         request: CallToolRequestParams,
         context: Context,
-    ) -> Reply<CallToolResponse> {
-        Box::pin(self.answer_call(request, &context)).await
+    ) -> McpResult<CallToolResponse> {
+        let CallToolRequestParams { name, arguments, input_responses, request_state, .. } = request;
+        let request =
+            Request::CallTool { name: name.into(), arguments: arguments.unwrap_or_default() };
+        response!(
+            self.call(request, request_state, input_responses, &context),
+            CallToolResult,
+            InputRequiredResult
+        )
     }
 
     async fn get_prompt(
         &self,
         request: GetPromptRequestParams,
         context: Context,
-    ) -> Reply<GetPromptResponse> {
-        Box::pin(self.answer_prompt(request, &context)).await
+    ) -> McpResult<GetPromptResponse> {
+        let GetPromptRequestParams { name, arguments, input_responses, request_state, .. } =
+            request;
+        let request = Request::GetPrompt { name, arguments: arguments.unwrap_or_default() };
+        response!(
+            self.call(request, request_state, input_responses, &context),
+            GetPromptResult,
+            InputRequiredResult
+        )
     }
 
     async fn read_resource(
         &self,
         request: ReadResourceRequestParams,
         context: Context,
-    ) -> Reply<ReadResourceResponse> {
-        Box::pin(self.answer_read(request, &context)).await
+    ) -> McpResult<ReadResourceResponse> {
+        let ReadResourceRequestParams { uri, input_responses, request_state, .. } = request;
+        let request = Request::ReadResource { uri };
+        response!(
+            self.call(request, request_state, input_responses, &context),
+            ReadResourceResult,
+            InputRequiredResult
+        )
     }
 
     async fn complete(
         &self,
         request: CompleteRequestParams,
         context: Context,
-    ) -> Reply<CompleteResult> {
-        Box::pin(self.answer_completion(request, &context)).await
+    ) -> McpResult<CompleteResult> {
+        let ArgumentInfo { name: argument, value: typed, .. } = request.argument;
+        let filled =
+            Vec::from_iter(request.context.and_then(|it| it.arguments).unwrap_or_default());
+        let request =
+            Request::Complete(Completion { of: request.r#ref, argument, typed, filled }.into());
+        response!(self.call(request, None, None, &context), CompleteResult)
     }
 
-    async fn set_level(&self, request: SetLevelRequestParams, context: Context) -> Reply<()> {
+    async fn set_level(&self, request: SetLevelRequestParams, context: Context) -> McpResult<()> {
         *self.session().log_level.lock() = Some(request.level);
         self.traced("logging/setLevel", &context, async { Ok(()) }).await
     }
 
-    async fn subscribe(&self, request: SubscribeRequestParams, context: Context) -> Reply<()> {
+    async fn subscribe(&self, request: SubscribeRequestParams, context: Context) -> McpResult<()> {
         let add = async {
             let mut subscribed = self.session().subscribed.lock();
             if subscribed.len() >= MAX_SUBSCRIPTIONS || request.uri.len() > MAX_URI_BYTES {
@@ -256,7 +317,11 @@ impl ServerHandler for Handler {
         self.traced("resources/subscribe", &context, add).await
     }
 
-    async fn unsubscribe(&self, request: UnsubscribeRequestParams, context: Context) -> Reply<()> {
+    async fn unsubscribe(
+        &self,
+        request: UnsubscribeRequestParams,
+        context: Context,
+    ) -> McpResult<()> {
         self.session().subscribed.lock().remove(&request.uri);
         self.traced("resources/unsubscribe", &context, async { Ok(()) }).await
     }
@@ -276,7 +341,7 @@ impl ServerHandler for Handler {
         Some(requested.clone())
     }
 
-    async fn listen(&self, subscription: SubscriptionContext) -> Reply<()> {
+    async fn listen(&self, subscription: SubscriptionContext) -> McpResult<()> {
         let context = subscription.request_context();
         let changes = Changes::follow(self.host.clone(), caller(&context.extensions));
         // The span is of opening the stream, which may stay open for days.

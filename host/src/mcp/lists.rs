@@ -8,8 +8,8 @@ use rmcp::model::{
     ListToolsResult, Prompt, Resource, ResourceTemplate, Tool,
 };
 
-use crate::catalog::{Directory, Listed};
-use crate::invoke::Caller;
+use crate::caller::Caller;
+use crate::catalog::{Index, Listed};
 
 const PAGE_SIZE: usize = 1000;
 /// About how soon a change to the folder shows anyway.
@@ -22,10 +22,10 @@ pub(super) struct Page<L> {
 
 impl<L: Clone> Page<L> {
     /// A cursor is the last key sent, so it holds across changes and across replicas.
-    pub fn of<D>(
-        directory: &Directory<Listed<L, D>>,
+    pub fn of(
+        index: &Index<Listed<L>>,
         cursor: Option<String>,
-        caller: Option<&Caller>,
+        caller: &Caller,
     ) -> Result<Self, ErrorData> {
         let after = match cursor {
             None => Bound::Unbounded,
@@ -34,8 +34,8 @@ impl<L: Clone> Page<L> {
                     .ok_or_else(|| ErrorData::invalid_params("The cursor is not valid", None))?,
             ),
         };
-        let rest = directory.range((after, Bound::Unbounded)).map(|(_, item)| item);
-        let mut visible = rest.filter(|item| Caller::may_use(caller, item));
+        let rest = index.range((after, Bound::Unbounded)).map(|(_, item)| item);
+        let mut visible = rest.filter(|item| item.is_open_to(caller));
         let page: Vec<_> = visible.by_ref().take(PAGE_SIZE).collect();
         Ok(Self {
             next_cursor: visible.next().and(page.last()).map(|last| hex::encode(&last.key)),

@@ -8,10 +8,9 @@ use rmcp::model::{
 };
 use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
-use crate::guest::count_values;
-pub(super) use crate::guest::parsed_weight as weight;
+use crate::source::count_values;
+pub(super) use crate::source::parsed_weight as weight;
 
 const MAX_VALUES: usize = 500_000;
 
@@ -28,8 +27,18 @@ pub(super) struct ToolCall {
 }
 
 impl ToolCall {
-    pub fn parse(bytes: &[u8]) -> Option<Self> {
+    pub fn parse(bytes: &[u8]) -> Option<Box<Self>> {
         serde_json::from_slice(bytes).ok()
+    }
+
+    pub fn into_message(self) -> ClientJsonRpcMessage {
+        let mut params = CallToolRequestParams::new(self.params.name);
+        params.arguments = self.params.arguments;
+        params.input_responses = self.params.input_responses;
+        params.request_state = self.params.request_state;
+        let mut request = CallToolRequest::new(params);
+        request.extensions.insert(self.params.meta.unwrap_or_default());
+        ClientJsonRpcMessage::request(ClientRequest::CallToolRequest(request), self.id)
     }
 }
 
@@ -40,7 +49,7 @@ pub(super) struct Params {
     pub arguments: Option<JsonObject>,
     #[serde(rename = "_meta")]
     pub meta: Option<RequestMetaObject>,
-    input_responses: Option<InputResponses>,
+    pub input_responses: Option<InputResponses>,
     pub request_state: Option<String>,
 }
 
@@ -50,20 +59,19 @@ struct Addressed {
     id: Option<RequestId>,
 }
 
-pub(super) fn parse(bytes: &[u8]) -> Result<ClientJsonRpcMessage, Box<ServerJsonRpcMessage>> {
+pub(super) enum Parsed {
+    ToolCall(Box<ToolCall>),
+    Other(Box<ClientJsonRpcMessage>),
+}
+
+pub(super) fn parse(bytes: &[u8]) -> Result<Parsed, Box<ServerJsonRpcMessage>> {
     if let Some(error) = too_many_values(bytes) {
         return Err(refusal(error, bytes));
     }
-    if let Some(ToolCall { id, params: given, .. }) = ToolCall::parse(bytes) {
-        let mut params = CallToolRequestParams::new(given.name);
-        params.arguments = given.arguments;
-        params.input_responses = given.input_responses;
-        params.request_state = given.request_state;
-        let mut request = CallToolRequest::new(params);
-        request.extensions.insert(given.meta.unwrap_or_default());
-        return Ok(ClientJsonRpcMessage::request(ClientRequest::CallToolRequest(request), id));
+    if let Some(call) = ToolCall::parse(bytes) {
+        return Ok(Parsed::ToolCall(call));
     }
-    serde_json::from_slice(bytes).map_err(|_| {
+    serde_json::from_slice(bytes).map(Parsed::Other).map_err(|_| {
         let error = match serde_json::from_slice::<Value>(bytes) {
             Ok(_) => ErrorData::invalid_request("This is not one JSON-RPC 2.0 message", None),
             Err(error) if error.to_string().starts_with("recursion limit") => {
@@ -95,25 +103,21 @@ pub(super) fn too_many_values(bytes: &[u8]) -> Option<ErrorData> {
     })
 }
 
-/// Turns `"arguments": null` into `{}`, where it is rmcp that will parse the message.
-pub(super) fn empty_null_arguments(bytes: &mut [u8]) {
+/// The message without its `"arguments": null`, if it has that, for when rmcp will parse it.
+pub(super) fn without_null_arguments(bytes: &[u8]) -> Option<Vec<u8>> {
     #[derive(Deserialize)]
-    struct Message<'a> {
-        #[serde(borrow)]
-        params: Arguments<'a>,
+    struct Message {
+        params: Arguments,
     }
     #[derive(Deserialize)]
-    struct Arguments<'a> {
-        #[serde(borrow)]
-        arguments: &'a RawValue,
+    struct Arguments {
+        #[serde(rename = "arguments")]
+        _null: (),
     }
-    if memmem::find(bytes, b"null").is_some()
-        && let Ok(Message { params: Arguments { arguments } }) = serde_json::from_slice(bytes)
-        && arguments.get() == "null"
-    {
-        let start = arguments.get().as_ptr().addr() - bytes.as_ptr().addr();
-        bytes[start..start + 4].copy_from_slice(b"{}  ");
-    }
+    let Message { params: _null } = serde_json::from_slice(bytes).ok()?;
+    let mut message: Value = serde_json::from_slice(bytes).ok()?;
+    message["params"].as_object_mut()?.remove("arguments");
+    serde_json::to_vec(&message).ok()
 }
 
 /// The answer to a message that is too large, of which `ends` is the start and the end.
@@ -125,4 +129,60 @@ pub(super) fn oversized(ends: &[u8]) -> ServerJsonRpcMessage {
     let before = || id_of(&[&ends[..memmem::find(ends, b"\"params\"")?], b"\"\":0}"].concat());
     let after = || id_of(&[b"{", &ends[memmem::rfind(ends, b"\"id\"")?..]].concat());
     ServerJsonRpcMessage::error(error, before().or_else(after))
+}
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::SmallRng;
+    use rand::seq::{IndexedRandom, SliceRandom};
+    use rand::{RngExt, SeedableRng};
+    use serde_json::json;
+
+    use super::*;
+
+    fn sample(random: &mut SmallRng) -> Value {
+        let ids = [json!(7), json!("a\"id\""), json!(-1)];
+        let arguments =
+            [json!({}), json!({"id": 9, "params": [null, "é\n"]}), json!({"a": {"b": 1.5}})];
+        let mut members = [
+            ("jsonrpc", json!("2.0")),
+            ("id", ids.choose(random).unwrap().clone()),
+            ("method", json!("tools/call")),
+            (
+                "params",
+                json!({"name": "t", "arguments": arguments.choose(random), "_meta": {"k": 1}}),
+            ),
+        ];
+        members.shuffle(random);
+        members.into_iter().collect()
+    }
+
+    #[test]
+    fn the_quick_parser_reads_what_rmcp_would() {
+        let mut random = SmallRng::seed_from_u64(12);
+        for _ in 0..500 {
+            let bytes = sample(&mut random).to_string().into_bytes();
+            let Ok(Parsed::ToolCall(call)) = parse(&bytes) else { panic!("it is a call") };
+            let theirs: ClientJsonRpcMessage = serde_json::from_slice(&bytes).unwrap();
+            assert_eq!(json!(call.into_message()), json!(theirs));
+            assert_eq!(without_null_arguments(&bytes), None);
+        }
+    }
+
+    #[test]
+    fn damaged_text_is_a_parse_error_exactly_when_it_is_not_json() {
+        let mut random = SmallRng::seed_from_u64(13);
+        for _ in 0..5000 {
+            let mut bytes = sample(&mut random).to_string().into_bytes();
+            let at = random.random_range(0..bytes.len());
+            match random.random_range(0..3) {
+                0 => bytes.truncate(at),
+                1 => drop(bytes.remove(at)),
+                _ => bytes[at] = *b"\"{}[],:x\\".choose(&mut random).unwrap(),
+            }
+            let code = parse(&bytes).err().map(|refusal| json!(refusal)["error"]["code"].take());
+            let is_json = serde_json::from_slice::<Value>(&bytes).is_ok();
+            assert_eq!(code == Some(json!(-32700)), !is_json, "{}", bytes.escape_ascii());
+        }
+    }
 }

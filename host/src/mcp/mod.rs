@@ -1,15 +1,14 @@
 //! Transports, authentication, and MCP messages to and from calls.
 
-mod asking;
 mod changes;
-mod conversation;
+mod client;
+mod delivery;
 mod handler;
 pub mod http;
 mod lists;
 mod message;
-mod notices;
-mod origin;
-mod requests;
+mod request_info;
+mod shortcut;
 pub mod stdio;
 
 pub use self::handler::Handler;

@@ -34,6 +34,8 @@ labels! {
         RateLimited = "rate_limited",
         LoopDetected = "loop_detected",
         Cancelled = "cancelled",
+        ReadOnly = "read_only",
+        Declined = "declined",
     }
 
     /// `belljar.capability`

@@ -29,6 +29,8 @@ pub struct Meters {
     queue: Histogram<f64>,
     loads: Counter<u64>,
     failing: Gauge<u64>,
+    settings_failing: Gauge<u64>,
+    auth_failures: Counter<u64>,
     seeded: Mutex<HashSet<Arc<str>>>,
 }
 
@@ -59,6 +61,14 @@ impl Meters {
                 .with_boundaries((20..=32).map(|power| 2f64.powi(power)).collect())
                 .build(),
             queue: seconds(metric::BELLJAR_TOOL_QUEUE_DURATION, "Time that a call waited its turn"),
+            settings_failing: meter
+                .u64_gauge(metric::BELLJAR_SETTINGS_FAILING)
+                .with_description("1 while the settings file has an error")
+                .build(),
+            auth_failures: counter(
+                metric::BELLJAR_AUTH_FAILURES,
+                "Requests refused for their token",
+            ),
             loads: counter(metric::BELLJAR_COMPONENT_LOADS, "Component loads, by outcome"),
             failing: meter
                 .u64_gauge(metric::BELLJAR_COMPONENT_FAILING)
@@ -82,7 +92,12 @@ impl Meters {
         }
     }
 
-    pub fn failing(&self, components: usize) {
+    pub fn auth_failures(&self, count: u64) {
+        self.auth_failures.add(count, &[]);
+    }
+
+    pub fn failing(&self, components: usize, settings: bool) {
+        self.settings_failing.record(settings.into(), &[]);
         self.failing.record(components as u64, &[]);
     }
 }

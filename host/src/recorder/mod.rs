@@ -37,7 +37,7 @@ pub enum Ending {
 pub struct Recorded {
     pub dropped: u64,
     /// What the tool printed as it trapped.
-    pub last_words: String,
+    pub panic_text: String,
 }
 
 pub struct Recorder {
@@ -204,7 +204,7 @@ impl Recorder {
 
     /// Ends whatever is still open.
     pub fn finish(mut self, ending: Ending) -> Recorded {
-        let last_words = self.finish_printing(ending);
+        let panic_text = self.finish_printing(ending);
         for mut span in self.spans.into_iter().rev().filter_map(|(_, span)| span) {
             if ending != Ending::Returned {
                 span.set(names::BELLJAR_SPAN_UNFINISHED, true);
@@ -216,6 +216,6 @@ impl Recorder {
         if dropped > 0 {
             self.service.count_dropped(DropReason::Budget, dropped);
         }
-        Recorded { dropped, last_words }
+        Recorded { dropped, panic_text }
     }
 }

@@ -14,7 +14,7 @@ use super::{Capture, Ending, Recorder};
 const MAX_PRINTED_BYTES: usize = 1 << 20;
 /// How much of the end of stderr is kept to explain a trap.
 const TAIL_BYTES: usize = 8192;
-const LAST_WORDS_CHARS: usize = 2000;
+const PANIC_TEXT_CHARS: usize = 2000;
 const PANIC_OPENINGS: [&str; 3] = ["panicked at", "Traceback (most recent call last)", "panic: "];
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -89,7 +89,8 @@ impl Recorder {
         let tail = String::from_utf8_lossy(self.printed.tail.make_contiguous());
         let start = tail.lines().position(opens_panic).unwrap_or(0);
         let lines = tail.lines().skip(start).filter(|line| !line.contains("RUST_BACKTRACE"));
-        clip(lines.collect::<Vec<_>>().join("\n").trim(), LAST_WORDS_CHARS).into()
+        let text = lines.collect::<Vec<_>>().join("\n");
+        clip(self.privacy().redactor.hide_secrets(&text).trim(), PANIC_TEXT_CHARS).into()
     }
 }
 

@@ -3,18 +3,21 @@
 //! An entry is native code followed by its CRC-32. The checksum catches damage; only the folder's
 //! privacy keeps out a forgery, so a folder that others can write to is not used.
 
+use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::{BufRead, BufReader, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
+use std::sync::Once;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
+use belljar_telemetry::folders;
 use belljar_telemetry::terminal::notice;
-use cap_std::fs::{Dir, MetadataExt};
+use cap_std::fs::Dir;
 use cap_tempfile::TempFile;
-use wasmtime::Engine;
 use wasmtime::component::Component;
+
+use super::{compile, engine};
 
 const MAX_BYTES: u64 = 2 << 30;
 const SUFFIX: &str = ".cwasm";
@@ -22,91 +25,87 @@ const SUFFIX: &str = ".cwasm";
 const INTACT: u32 = 0x2144_df1c;
 
 pub(super) struct Cache {
-    engine: &'static Engine,
     engine_key: u64,
-    folder: Option<(PathBuf, Dir)>,
+    folder: Option<PathBuf>,
 }
 
 impl Cache {
-    pub fn open(engine: &'static Engine) -> Self {
+    pub fn open() -> Self {
         let mut key = DefaultHasher::new();
-        engine.precompile_compatibility_hash().hash(&mut key);
-        let folder = private_folder().inspect_err(|error| {
-            notice(format!(
-                "warning: compiled code is not cached: {error:#}; set BELLJAR_CACHE_DIR"
-            ));
-        });
-        Self { engine, engine_key: key.finish(), folder: folder.ok() }
+        engine::shared().precompile_compatibility_hash().hash(&mut key);
+        Self { engine_key: key.finish(), folder: folders::cache("compiled").inspect_err(warn).ok() }
     }
 
     pub fn folder(&self) -> Option<&Path> {
-        self.folder.as_ref().map(|(path, _)| path.as_path())
+        self.folder.as_deref()
     }
 
-    /// `compile` must return what this build of wasmtime serialized.
+    fn entry(&self, digest: &str) -> Option<PathBuf> {
+        Some(self.folder()?.join(format!("{digest}-{:016x}{SUFFIX}", self.engine_key)))
+    }
+
+    /// The code is mapped from a copy that is unlinked at once, so nothing can change it under a call.
     #[expect(unsafe_code, reason = "loading native code cannot be checked")]
-    pub fn get_or_compile(
-        &self,
-        digest: &str,
-        compile: impl FnOnce() -> Result<Vec<u8>>,
-    ) -> Result<Component> {
-        let name = format!("{digest}-{:016x}{SUFFIX}", self.engine_key);
-        let cached = || {
-            let (path, dir) = self.folder.as_ref()?;
-            verify(dir, &name).ok()?;
-            // SAFETY: only this user can write to the folder, the entry's checksum holds, and
-            // entries are replaced by renaming, never changed in place.
-            unsafe { Component::deserialize_file(self.engine, path.join(&name)) }.ok()
-        };
-        if let Some(component) = cached() {
+    pub fn get(&self, digest: &str) -> Option<Component> {
+        let (entry, engine) = (File::open(self.entry(digest)?).ok()?, engine::shared());
+        if let Ok(mut copy) = tempfile::NamedTempFile::new_in(self.folder()?)
+            && copy_intact(&entry, &mut copy).is_ok()
+            // SAFETY: only this user can write to the folder, the checksum holds, and the copy loses
+            // its name before any of it runs.
+            && let Ok(component) = unsafe { Component::deserialize_file(engine, copy.path()) }
+        {
+            return Some(component);
+        }
+        // The folder is full or read-only, or its files may not be executed.
+        let mut code = Vec::new();
+        copy_intact(&File::open(self.entry(digest)?).ok()?, &mut code).ok()?;
+        // SAFETY: as above.
+        unsafe { Component::deserialize(engine, code) }.ok()
+    }
+
+    #[expect(unsafe_code, reason = "loading native code cannot be checked")]
+    pub fn compile(&self, bytes: &[u8], digest: &str) -> Result<Component> {
+        let compiled = compile::in_child_process(bytes, self.entry(digest))?;
+        if let Some(component) = self.get(digest) {
             return Ok(component);
         }
-        let compiled = compile()?;
-        // Mapping the entry shares its pages among hosts. A failed write only costs time.
-        let stored = self.folder.as_ref().and_then(|(_, dir)| store(dir, &name, &compiled).ok());
-        if let Some(component) = stored.and_then(|()| cached()) {
-            return Ok(component);
+        // SAFETY: our own child process has just compiled or checked these bytes.
+        let component = unsafe { Component::deserialize(engine::shared(), &compiled) };
+        let component = component.map_err(|it| it.context("it is past the sandbox's limits"))?;
+        if let Some(folder) = self.folder() {
+            warn(&anyhow::anyhow!("{} cannot be written to", folder.display()));
         }
-        // SAFETY: our own child process has just compiled these bytes.
-        let component = unsafe { Component::deserialize(self.engine, &compiled) };
-        Ok(component.map_err(|error| error.context("it is past the sandbox's limits"))?)
+        Ok(component)
     }
 }
 
-fn private_folder() -> Result<(PathBuf, Dir)> {
-    let chosen =
-        std::env::var_os("BELLJAR_CACHE_DIR").filter(|it| !it.is_empty()).map(PathBuf::from);
-    let base = chosen.or_else(|| Some(dirs::cache_dir()?.join("belljar")));
-    let path = base.context("there is no cache folder")?.join("compiled");
-    let open = || {
-        std::fs::DirBuilder::new().recursive(true).mode(0o700).create(&path)?;
-        let dir = Dir::open_ambient_dir(&path, cap_std::ambient_authority())?;
-        let metadata = dir.dir_metadata()?;
-        let private =
-            metadata.uid() == rustix::process::geteuid().as_raw() && metadata.mode() & 0o022 == 0;
-        ensure!(private, "other users can write to it");
-        Ok((path.canonicalize()?, dir))
-    };
-    open().with_context(|| path.display().to_string())
+fn warn(error: &anyhow::Error) {
+    static WARNED: Once = Once::new();
+    WARNED.call_once(|| {
+        notice(format!("warning: compiled code is not cached: {error:#}; set BELLJAR_CACHE_DIR"));
+    });
 }
 
-fn verify(dir: &Dir, name: &str) -> Result<()> {
-    let mut file = BufReader::with_capacity(128 << 10, dir.open(name)?.into_std());
+pub(super) fn copy_intact(entry: &File, copy: &mut impl Write) -> Result<()> {
+    let mut reader = BufReader::with_capacity(128 << 10, entry);
     let mut checksum = crc32fast::Hasher::new();
-    while let bytes @ [_, ..] = file.fill_buf()? {
+    while let bytes @ [_, ..] = reader.fill_buf()? {
         let length = bytes.len();
         checksum.update(bytes);
-        file.consume(length);
+        copy.write_all(bytes)?;
+        reader.consume(length);
     }
     ensure!(checksum.finalize() == INTACT, "the entry is damaged");
     // Eviction goes by this time.
-    file.get_ref().set_modified(SystemTime::now()).ok();
+    entry.set_modified(SystemTime::now()).ok();
     Ok(())
 }
 
-fn store(dir: &Dir, name: &str, compiled: &[u8]) -> Result<()> {
-    make_room(dir, MAX_BYTES.saturating_sub(compiled.len() as u64))?;
-    let mut file = TempFile::new(dir)?;
+pub(super) fn store(entry: &Path, compiled: &[u8]) -> Result<()> {
+    let (folder, name) = entry.parent().zip(entry.file_name()).context("it is no entry")?;
+    let dir = Dir::open_ambient_dir(folder, cap_std::ambient_authority())?;
+    make_room(&dir, MAX_BYTES.saturating_sub(compiled.len() as u64))?;
+    let mut file = TempFile::new(&dir)?;
     file.write_all(compiled)?;
     file.write_all(&crc32fast::hash(compiled).to_le_bytes())?;
     Ok(file.replace(name)?)
@@ -137,15 +136,17 @@ mod tests {
 
     #[test]
     fn damage_is_noticed_and_the_oldest_entry_goes_first() {
-        let dir = cap_tempfile::tempdir(cap_std::ambient_authority()).unwrap();
+        let folder = tempfile::tempdir().unwrap();
+        let open = |name| File::open(folder.path().join(name)).unwrap();
         for name in ["old.cwasm", "new.cwasm"] {
-            store(&dir, name, b"code").unwrap();
-            verify(&dir, name).unwrap();
+            store(&folder.path().join(name), b"code").unwrap();
+            copy_intact(&open(name), &mut Vec::new()).unwrap();
         }
+        let dir = Dir::open_ambient_dir(&folder, cap_std::ambient_authority()).unwrap();
         dir.write("notes.txt", "not ours to remove").unwrap();
-        assert!(verify(&dir, "notes.txt").is_err());
+        assert!(copy_intact(&open("notes.txt"), &mut Vec::new()).is_err());
 
-        dir.open("old.cwasm").unwrap().into_std().set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        open("old.cwasm").set_modified(SystemTime::UNIX_EPOCH).unwrap();
         make_room(&dir, 8).unwrap();
         assert_eq!(
             ["old.cwasm", "new.cwasm", "notes.txt"].map(|it| dir.exists(it)),

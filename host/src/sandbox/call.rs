@@ -5,7 +5,7 @@ use std::sync::Arc;
 use belljar_telemetry::redact::clip;
 use parking_lot::Mutex;
 
-use super::Client;
+use super::{ClientState, Environment};
 use crate::recorder::{Capability, Limit, Recorder};
 
 const MAX_DENIALS: usize = 16;
@@ -21,11 +21,21 @@ pub struct Denial {
     pub grant: String,
 }
 
+/// A write that the manifest grants, and that was stopped all the same.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum StoppedWrite {
+    ReadOnly(String),
+    /// With a sentence that says what was not approved, and why.
+    Declined(String),
+}
+
 #[derive(Default)]
 pub struct Incidents {
     /// The first few distinct ones.
     pub denials: Vec<Denial>,
     pub limits: Vec<Limit>,
+    /// The first one.
+    pub stopped_write: Option<StoppedWrite>,
 }
 
 impl Incidents {
@@ -38,44 +48,48 @@ impl Incidents {
 
 pub struct Call {
     pub recorder: Recorder,
-    pub client: Client,
+    pub client: ClientState,
     pub incidents: Incidents,
-    pub(super) http_requests: usize,
-    pub(super) http_bytes: u64,
     /// The ids that a `wasi:otel` guest chose, and the spans they stand for.
     pub(super) guest_ids: Vec<(String, crate::recorder::SpanIndex)>,
 }
 
 impl Call {
-    pub fn new(recorder: Recorder, client: Client) -> Self {
-        let incidents = Incidents::default();
-        Self { recorder, client, incidents, http_requests: 0, http_bytes: 0, guest_ids: Vec::new() }
+    pub fn new(recorder: Recorder, client: ClientState) -> Self {
+        Self { recorder, client, incidents: Incidents::default(), guest_ids: Vec::new() }
     }
 
     pub fn deny(&mut self, capability: Capability, what: &str, grant: &str) {
         if self.incidents.denials.len() == MAX_DENIALS {
             return;
         }
-        let redactor = &self.recorder.privacy().redactor;
-        let what = clip(&redactor.redact(what), DENIAL_CHARS).into();
-        let grant = clip(&redactor.redact(grant), DENIAL_CHARS).into();
-        let denial = Denial { capability, what, grant };
+        let denial = Denial { capability, what: self.quote(what), grant: self.quote(grant) };
         if !self.incidents.denials.contains(&denial) {
             self.incidents.denials.push(denial);
         }
     }
+
+    /// A tool's text, fit to go into a message.
+    pub fn quote(&self, text: &str) -> String {
+        clip(&self.recorder.privacy().redactor.redact(text), DENIAL_CHARS).into()
+    }
 }
 
-/// An instance's current call. Its streams and requests can outlive a call, and then find none.
+/// The environment of an instance's current call. A kept instance's streams and handles outlive a
+/// call, and reach each later one through this.
 #[derive(Clone, Default)]
-pub(super) struct CallSlot(Arc<Mutex<Option<Box<Call>>>>);
+pub(super) struct CallSlot(Arc<Mutex<Option<Environment>>>);
 
 impl CallSlot {
-    pub fn replace(&self, call: Option<Box<Call>>) -> Option<Box<Call>> {
-        std::mem::replace(&mut self.0.lock(), call)
+    pub fn set(&self, environment: Option<Environment>) {
+        let _earlier = std::mem::replace(&mut *self.0.lock(), environment);
+    }
+
+    pub fn environment(&self) -> Option<Environment> {
+        self.0.lock().clone()
     }
 
     pub fn with<T>(&self, action: impl FnOnce(&mut Call) -> T) -> Option<T> {
-        self.0.lock().as_deref_mut().map(action)
+        self.0.lock().as_ref()?.with(action)
     }
 }

@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 
 use belljar_telemetry::redact::clip;
+use rmcp::model::InputRequest;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use wasmtime::component::{HasSelf, Linker};
 
-use super::State;
 use super::bindings::tracing::Level;
 use super::bindings::{client, types};
+use super::{Environment, State};
+use crate::recorder::Capability;
 
 const NOTICE_CHARS: usize = 4096;
 
@@ -48,26 +50,76 @@ impl From<types::InputKind> for Ask {
 }
 
 pub enum Notice {
-    Progress { done: f64, total: Option<f64>, message: Option<String> },
-    Log { level: Level, message: String },
+    Progress {
+        done: f64,
+        total: Option<f64>,
+        message: Option<String>,
+    },
+    Log {
+        level: Level,
+        message: String,
+    },
     ResourceUpdated(String),
+    /// The call stands still, for this reason. It goes out as progress.
+    Waiting(String),
 }
 
-/// The client of one call. The default hears nothing and answers nothing.
+pub struct Question {
+    /// Tells its answer from those of the same round.
+    pub key: String,
+    pub kind: Ask,
+    pub request: InputRequest,
+}
+
+/// What a running call sends towards its client.
+pub enum ToClient {
+    Notice(Notice),
+    /// The error says why there is no answer.
+    Question(Box<Question>, oneshot::Sender<Result<Value, String>>),
+}
+
+/// What a call knows of its client. The default hears nothing and answers nothing.
 #[derive(Default)]
-pub struct Client {
-    pub notices: Option<mpsc::Sender<Notice>>,
-    /// What the manifest allows and the client can answer.
-    pub askable: Vec<Ask>,
+pub struct ClientState {
+    pub sender: Option<mpsc::Sender<ToClient>>,
+    /// What the client can answer. The manifest may allow less.
+    pub can_answer: Vec<Ask>,
+    /// From the round before.
     pub answers: BTreeMap<String, Value>,
     pub state: Option<String>,
-    /// Whether this call goes on from one that asked for input.
+    /// Whether this round goes on from one that asked for input.
     pub resumed: bool,
+}
+
+impl Environment {
+    /// A notice that the client cannot take fast enough is dropped.
+    pub fn tell(&self, notice: Notice) {
+        self.with(|call| {
+            call.client.sender.as_ref().map(|to| to.try_send(ToClient::Notice(notice)).ok())
+        });
+    }
+
+    /// Whether the manifest allows this kind of question. If not, that is a denial.
+    pub fn may_ask(&self, kind: Ask) -> bool {
+        let (allowed, name) = (self.sandbox.grants.ask.contains(&kind), kind.name());
+        if !allowed {
+            let (what, grant) =
+                (format!("asking the client for {name}"), format!("ask = [\"{name}\"]"));
+            self.with(|call| call.deny(Capability::Ask, &what, &grant));
+        }
+        allowed
+    }
+
+    /// Whether the manifest allows this kind of question, and the client can answer it.
+    pub fn can_ask(&self, kind: Ask) -> bool {
+        self.sandbox.grants.ask.contains(&kind)
+            && self.with(|call| call.client.can_answer.contains(&kind)) == Some(true)
+    }
 }
 
 impl State {
     fn tell(&self, notice: Notice) {
-        self.call.with(|call| call.client.notices.as_ref().map(|to| to.try_send(notice).ok()));
+        self.environment().inspect(|environment| environment.tell(notice));
     }
 }
 
@@ -91,7 +143,7 @@ impl client::Host for State {
     }
 
     fn can_ask(&mut self, kind: types::InputKind) -> bool {
-        self.call.with(|call| call.client.askable.contains(&kind.into())).unwrap_or(false)
+        self.environment().is_some_and(|environment| environment.can_ask(kind.into()))
     }
 
     fn answer(&mut self, key: String) -> Option<String> {

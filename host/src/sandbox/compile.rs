@@ -1,14 +1,16 @@
 //! Compiling in a child process, so that a hostile file can exhaust only that process.
 
+use std::fs::File;
 use std::io::{Read, Write};
-use std::path::PathBuf;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
 use wasmparser::Parser;
 
-use super::engine;
+use super::{cache, engine};
 
 pub const MAX_COMPONENT_BYTES: u64 = 256 << 20;
 /// The hidden subcommand that the child runs.
@@ -16,9 +18,25 @@ pub const COMPILE_COMMAND: &str = "compile-standard-input";
 const MAX_CPU_SECONDS: u64 = 600;
 const MAX_MEMORY: u64 = 6 << 30;
 const NICENESS: i32 = 10;
+/// Compiling takes some sixteen times a component's size in memory.
+const LARGE_BYTES: usize = 4 << 20;
+
+#[derive(clap::Args)]
+pub struct CompileArgs {
+    /// Where the cache keeps this component's code
+    #[arg(long)]
+    entry: Option<PathBuf>,
+    /// Compile for a host whose address space is limited
+    #[arg(long)]
+    compact: bool,
+}
+
+pub(super) fn is_large(bytes: usize) -> bool {
+    bytes > LARGE_BYTES
+}
 
 /// Names the common things that are mistaken for a component.
-pub(super) fn check_header(bytes: &[u8]) -> Result<()> {
+pub fn check_header(bytes: &[u8]) -> Result<()> {
     ensure!(!bytes.is_empty(), "it is empty; copy or download it again");
     ensure!(
         !bytes.trim_ascii_start().starts_with(b"<"),
@@ -36,10 +54,15 @@ pub(super) fn check_header(bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// Returns the serialized native code.
-pub(super) fn in_child_process(bytes: &[u8]) -> Result<Vec<u8>> {
+/// Returns the serialized native code, which the child has also put at `entry`. A failure that may
+/// pass is an `io::Error`.
+pub(super) fn in_child_process(bytes: &[u8], entry: Option<PathBuf>) -> Result<Vec<u8>> {
     let mut child = Command::new(this_program()?)
         .arg(COMPILE_COMMAND)
+        .args(entry.iter().flat_map(|entry| [Path::new("--entry"), entry]))
+        .args(engine::is_compact().then_some("--compact"))
+        // A client that gives up on the host may kill its whole group.
+        .process_group(0)
         .env_clear()
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
@@ -49,12 +72,18 @@ pub(super) fn in_child_process(bytes: &[u8]) -> Result<Vec<u8>> {
     // The child reads everything before it writes, and its status tells of a failure.
     child.stdin.take().map(|mut input| input.write_all(bytes));
     let output = child.wait_with_output()?;
+    let reached_limit =
+        [Signal::XCPU, Signal::ABORT].iter().any(|it| output.status.signal() == Some(it.as_raw()));
     match output.status.code() {
         Some(0) => Ok(output.stdout),
         Some(_) => bail!(
             "it is truncated or not a valid component ({}); copy or build it again",
             String::from_utf8_lossy(&output.stderr).trim().trim_start_matches("belljar: ")
         ),
+        None if !reached_limit => {
+            Err(std::io::Error::other(format!("its compiler was killed ({})", output.status))
+                .into())
+        }
         None => bail!(
             "compiling it was stopped ({}); the limits are {MAX_CPU_SECONDS} s of processor time \
              and {} GiB of memory",
@@ -70,20 +99,45 @@ fn this_program() -> std::io::Result<PathBuf> {
 }
 
 /// The child's side.
-pub fn compile_standard_input() -> Result<()> {
+pub fn compile_standard_input(args: CompileArgs) -> Result<()> {
     let caps =
         [(Resource::Cpu, MAX_CPU_SECONDS), (Resource::Data, MAX_MEMORY), (Resource::Core, 0)];
     for (resource, cap) in caps {
-        let cap = Some(getrlimit(resource).current.map_or(cap, |current| current.min(cap)));
-        setrlimit(resource, Rlimit { current: cap, maximum: cap })?;
+        let limit = getrlimit(resource);
+        let current = Some(limit.current.map_or(cap, |current| current.min(cap)));
+        setrlimit(resource, Rlimit { current, ..limit })?;
     }
     rustix::process::nice(NICENESS)?;
-    #[cfg(target_os = "linux")]
-    rustix::process::set_parent_process_death_signal(Some(rustix::process::Signal::KILL))?;
+    die_with_parent(true)?;
     let mut bytes = Vec::new();
     std::io::stdin().read_to_end(&mut bytes)?;
-    let compiled = wasmtime::Engine::new(&engine::config())?.precompile_component(&bytes)?;
+    let compiled = compile(&bytes, args)?;
     let mut output = std::io::stdout();
     output.write_all(&compiled)?;
     Ok(output.flush()?)
+}
+
+/// A large compile outlives a host that is stopped, so that the next start finds it done. Hosts
+/// that share a cache run one such at a time.
+fn compile(bytes: &[u8], CompileArgs { entry, compact }: CompileArgs) -> Result<Vec<u8>> {
+    let shared = entry.as_deref().filter(|_| is_large(bytes.len()));
+    let turn = shared.and_then(|entry| File::open(entry.parent()?).ok());
+    let _turn = turn.filter(|folder| folder.lock().is_ok());
+    if let Some(entry) = shared {
+        let mut compiled = Vec::new();
+        if File::open(entry).is_ok_and(|entry| cache::copy_intact(&entry, &mut compiled).is_ok()) {
+            return Ok(compiled);
+        }
+        die_with_parent(false)?;
+    }
+    let compiled = wasmtime::Engine::new(&engine::config(compact))?.precompile_component(bytes)?;
+    // The host notices if this failed, and warns.
+    entry.map(|entry| cache::store(&entry, &compiled));
+    Ok(compiled)
+}
+
+fn die_with_parent(dies: bool) -> Result<()> {
+    #[cfg(target_os = "linux")]
+    rustix::process::set_parent_process_death_signal(dies.then_some(Signal::KILL))?;
+    Ok(())
 }

@@ -3,8 +3,12 @@
 use std::num::NonZeroUsize;
 use std::sync::LazyLock;
 
+use anyhow::{Result, ensure};
 use belljar_telemetry::terminal::notice;
+use rustix::process::{Resource, getrlimit};
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDetails};
+
+use crate::config::Size;
 
 /// Memories, and calls, that can exist at once.
 pub const SLOTS: u32 = 1000;
@@ -16,9 +20,15 @@ const TABLE_ELEMENTS: usize = 200_000;
 const KEEP_RESIDENT: usize = 2 << 20;
 const STACK_BYTES: usize = 2 << 20;
 const USUAL_STACK_BYTES: usize = 32 << 10;
+/// Without the pool, a memory moves when it outgrows this much room.
+const GROWTH_ROOM: u64 = 8 << 20;
+/// What the host itself takes of the address space, for threads, its heap and code.
+const OWN_ADDRESS_SPACE: u64 = 1280 << 20;
+const MIN_ADDRESS_SPACE: u64 = OWN_ADDRESS_SPACE + (256 << 20);
 
-/// What decides how code is compiled, and so what a compiling child process shares.
-pub fn config() -> Config {
+/// What decides how code is compiled, and so what a compiling child process shares. `compact`
+/// code checks each access, so that a memory needs no 4 GiB of address space.
+pub fn config(compact: bool) -> Config {
     let mut config = Config::new();
     config
         .epoch_interruption(true)
@@ -32,6 +42,10 @@ pub fn config() -> Config {
         .generate_address_map(false)
         .wasm_backtrace_details(WasmBacktraceDetails::Disable)
         .wasm_backtrace_max_frames(NonZeroUsize::new(1));
+    if compact {
+        config.memory_reservation(0).memory_reservation_for_growth(GROWTH_ROOM);
+        config.memory_guard_size(64 << 10);
+    }
     config
 }
 
@@ -59,14 +73,42 @@ fn pool() -> PoolingAllocationConfig {
     pool
 }
 
+/// The engine, and whether it is compact.
+static ENGINE: LazyLock<(Engine, bool)> = LazyLock::new(|| {
+    if let Ok(pooled) = Engine::new(config(false).allocation_strategy(pool())) {
+        return (pooled, false);
+    }
+    notice("warning: address space is limited, so instances are not pooled; calls are slower");
+    (Engine::new(&config(true)).expect("the configuration is valid"), true)
+});
+
 pub fn shared() -> &'static Engine {
-    static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
-        Engine::new(config().allocation_strategy(pool())).unwrap_or_else(|_| {
-            notice(
-                "warning: address space is limited, so instances are not pooled; calls are slower",
-            );
-            Engine::new(&config()).expect("the configuration is valid")
-        })
-    });
-    &ENGINE
+    &ENGINE.0
+}
+
+pub fn is_compact() -> bool {
+    ENGINE.1
+}
+
+/// The address space that an instance takes beyond its memories, where that is scarce.
+pub fn overhead_per_instance() -> u64 {
+    if is_compact() { GROWTH_ROOM + STACK_BYTES as u64 } else { 0 }
+}
+
+pub fn check_address_space() -> Result<()> {
+    let limit = getrlimit(Resource::As).current.unwrap_or(u64::MAX);
+    ensure!(
+        limit >= MIN_ADDRESS_SPACE,
+        "the address space is limited to {} (`ulimit -v`), and Belljar needs {}; raise the limit",
+        Size(limit),
+        Size(MIN_ADDRESS_SPACE)
+    );
+    Ok(())
+}
+
+/// `total_memory`, or less if the address space has no room for it. A memory that moves is there
+/// twice for a moment.
+pub fn usable_memory(total: u64) -> u64 {
+    let limit = getrlimit(Resource::As).current;
+    limit.map_or(total, |limit| total.min(limit.saturating_sub(OWN_ADDRESS_SPACE) / 2))
 }

@@ -7,14 +7,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 use wasmtime_wasi::{FsPerms, WasiCtxBuilder};
 
-use crate::config::{Folder, Text};
+use crate::config::{FolderPath, Text};
 
 /// A folder that the tool may use.
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Mount {
     /// The folder. A relative path starts at the manifest's folder.
-    pub host: Folder,
+    pub host: FolderPath,
     /// Where the tool finds it, such as "/data". With "/", relative paths work.
     #[serde(deserialize_with = "absolute")]
     pub guest: Text,

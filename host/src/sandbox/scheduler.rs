@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 
 use tokio::runtime::{Builder, Runtime};
 use tokio::sync::Semaphore;
+use tokio_util::task::AbortOnDropHandle;
 
 use super::engine;
 
@@ -23,23 +24,30 @@ const IDLE_TICKS: u32 = 10;
 const HEAVY: Duration = Duration::from_micros(300);
 /// One slow call proves little: the first is cold, and any may be preempted.
 const HEAVY_STREAK: usize = 2;
+/// File operations and name lookups each take one. Components that are stuck on as many as they may
+/// must leave some over.
+pub const MAX_BLOCKING_THREADS: usize = 2048;
 
 pub fn workers() -> &'static Runtime {
     static WORKERS: LazyLock<Runtime> = LazyLock::new(|| {
         let mut builder = Builder::new_multi_thread();
-        builder.thread_name("worker").event_interval(4).enable_all();
+        builder
+            .thread_name("worker")
+            .event_interval(4)
+            .max_blocking_threads(MAX_BLOCKING_THREADS)
+            .enable_all();
         builder.build().expect("threads can be started")
     });
     &WORKERS
 }
 
 /// How one component uses the processor.
-pub(super) struct Pace {
+pub(super) struct CpuShare {
     heavy_calls: AtomicUsize,
     turns: Semaphore,
 }
 
-impl Pace {
+impl CpuShare {
     pub fn new() -> Arc<Self> {
         let turns = Semaphore::new(workers().metrics().num_workers());
         Arc::new(Self { heavy_calls: AtomicUsize::new(0), turns })
@@ -47,19 +55,21 @@ impl Pace {
 
     /// Lets others run. Only a core's worth of one component's calls stand in the run queue, so
     /// sixty spinning calls take no more from a neighbour than two do.
-    pub async fn give_way(self: Arc<Self>) {
+    pub async fn give_way(&self) {
         let _turn = self.turns.acquire().await;
         tokio::task::yield_now().await;
     }
 
+    /// Dropping this drops the call, wherever it runs.
     pub async fn run<T: Send + 'static>(
         &self,
         call: Pin<Box<impl Future<Output = T> + Send + 'static>>,
+        is_heavy: bool,
     ) -> T {
         let mut timed = Timed { call, busy: Duration::ZERO };
         let streak = self.heavy_calls.load(Relaxed);
         let mut output = None;
-        if streak < HEAVY_STREAK {
+        if streak < HEAVY_STREAK && !is_heavy {
             let here = poll_fn(|context| match timed.poll(context) {
                 Poll::Pending if timed.busy > HEAVY => Poll::Ready(None),
                 poll => poll.map(Some),
@@ -73,7 +83,7 @@ impl Pace {
                 self.heavy_calls.store(HEAVY_STREAK.min(streak + 1), Relaxed);
                 let moved =
                     async move { (poll_fn(|context| timed.poll(context)).await, timed.busy) };
-                let joined = workers().spawn(moved).await;
+                let joined = AbortOnDropHandle::new(workers().spawn(moved)).await;
                 joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
             }
         };
@@ -135,5 +145,53 @@ fn tick() {
             thread::park();
         }
         PARKED.store(false, SeqCst);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::sync::oneshot;
+
+    use super::*;
+
+    /// Computes, yields, and says whether it ended on a worker.
+    async fn ends_on_worker(share: &CpuShare, computing: Duration) -> bool {
+        let call = async move {
+            thread::sleep(computing);
+            tokio::task::yield_now().await;
+            thread::current().name() == Some("worker")
+        };
+        share.run(Box::pin(call), false).await
+    }
+
+    #[tokio::test]
+    async fn a_heavy_call_moves_and_a_streak_of_them_starts_on_the_workers() {
+        let share = CpuShare::new();
+        let on_worker = || Box::pin(async { thread::current().name() == Some("worker") });
+        assert!(!share.run(on_worker(), false).await);
+        for _ in 0..HEAVY_STREAK {
+            assert!(ends_on_worker(&share, 2 * HEAVY).await);
+        }
+        assert!(share.run(on_worker(), false).await);
+    }
+
+    #[tokio::test]
+    async fn dropping_a_moved_call_ends_it() {
+        let (alive, ended) = oneshot::channel::<()>();
+        let call = Box::pin(async move { (std::future::pending::<()>().await, alive) });
+        assert!(futures::FutureExt::now_or_never(CpuShare::new().run(call, true)).is_none());
+        assert!(ended.await.is_err());
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn only_a_cores_worth_of_calls_stand_in_the_run_queue() {
+        let share = CpuShare::new();
+        let mut calls: Vec<_> = (0..1000).map(|_| Box::pin(share.give_way())).collect();
+        for call in &mut calls {
+            assert!(futures::poll!(call).is_pending());
+        }
+        assert_eq!(share.turns.available_permits(), 0);
+        assert!(futures::poll!(calls.last_mut().unwrap()).is_pending());
+        assert!(futures::poll!(&mut calls[0]).is_ready());
     }
 }

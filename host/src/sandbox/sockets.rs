@@ -7,11 +7,9 @@ use wasmtime_wasi::p2::bindings::sockets::network::{ErrorCode, IpAddressFamily, 
 use wasmtime_wasi::p2::bindings::sockets::tcp::TcpSocket;
 use wasmtime_wasi::p2::bindings::sockets::udp::UdpSocket;
 
-use super::State;
+use super::{State, WASI};
 use crate::recorder::Capability;
 
-/// The version under which wasmtime-wasi defines the functions that these replace.
-const WASI: &str = "0.2.12";
 const NO_GRANT: &str =
     "# Nothing grants this. The tool must use wasi:http, under an [[http]] rule.";
 
@@ -23,7 +21,6 @@ fn refuse<T>(store: &StoreContextMut<'_, State>, what: &str) -> Refused<T> {
 }
 
 pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
-    linker.allow_shadowing(true);
     linker
         .instance(&format!("wasi:sockets/tcp-create-socket@{WASI}"))?
         .func_wrap("create-tcp-socket", |store, _: (IpAddressFamily,)| {
@@ -40,6 +37,5 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
             refuse::<ResolveAddressStream>(&store, &format!("a name lookup of {name}"))
         },
     )?;
-    linker.allow_shadowing(false);
     Ok(())
 }

@@ -7,10 +7,10 @@ use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
 use super::call::CallSlot;
-use super::memory::Limiter;
-use super::{Grants, env, files, http, stdio};
+use super::file_access::BlockedFiles;
+use super::limiter::Limiter;
+use super::{Environment, Grants, Sandbox, clocks, env, files, http, random, stdio};
 
-const MAX_RANDOM_BYTES: u64 = 4 << 20;
 const MAX_HEADER_BYTES: usize = 32 << 10;
 
 pub struct State {
@@ -20,7 +20,9 @@ pub struct State {
     pub(super) calls: u32,
     pub(super) grants: Arc<Grants>,
     pub(super) memory: Limiter,
-    /// Built on first use: seeding its generators is a good part of a short call.
+    /// Set if it has mounts.
+    pub(super) blocked_files: Option<Arc<BlockedFiles>>,
+    /// Built on first use, which is a good part of a short call.
     wasi: Option<WasiCtx>,
     table: ResourceTable,
     http: WasiHttpCtx,
@@ -28,18 +30,29 @@ pub struct State {
 }
 
 impl State {
-    pub(super) fn new(
-        outbound: http::Outbound,
-        memory: Limiter,
-        handles: usize,
-        output_limit: usize,
-    ) -> Self {
-        let mut table = ResourceTable::new();
-        table.set_max_capacity(handles);
-        let mut http = WasiHttpCtx::new();
+    pub(super) fn new(sandbox: &Sandbox) -> Self {
+        let Sandbox { grants, limits, holdings, .. } = sandbox;
+        let (mut table, mut http) = (ResourceTable::new(), WasiHttpCtx::new());
+        table.set_max_capacity(sandbox.handles);
         http.set_field_size_limit(MAX_HEADER_BYTES);
-        let (grants, call) = (outbound.grants.clone(), outbound.call.clone());
-        Self { output_limit, call, calls: 0, grants, memory, wasi: None, table, http, outbound }
+        let call = CallSlot::default();
+        Self {
+            output_limit: limits.output.0 as usize,
+            calls: 0,
+            grants: grants.clone(),
+            memory: Limiter::new(call.clone(), limits.memory.0, holdings.account.charge(0)),
+            blocked_files: (!grants.mounts.is_empty()).then(|| holdings.blocked_files.clone()),
+            wasi: None,
+            table,
+            http,
+            outbound: http::Outbound(call.clone()),
+            call,
+        }
+    }
+
+    /// The environment of the call that is running.
+    pub fn environment(&self) -> Option<Environment> {
+        self.call.environment()
     }
 
     pub(super) fn open_mounts(&mut self) -> wasmtime::Result<()> {
@@ -52,10 +65,21 @@ impl State {
     }
 }
 
+impl Drop for State {
+    fn drop(&mut self) {
+        if let Some(blocked) = &self.blocked_files {
+            self.wasi = None;
+            blocked.close_all(std::mem::take(&mut self.table));
+        }
+    }
+}
+
 fn builder(grants: &Grants, call: &CallSlot) -> WasiCtxBuilder {
     let mut wasi = WasiCtxBuilder::new();
-    wasi.max_random_size(MAX_RANDOM_BYTES);
+    wasi.args(&grants.args);
     env::provide(&mut wasi, &grants.env);
+    clocks::provide(&mut wasi, call);
+    random::provide(&mut wasi, call);
     stdio::capture(&mut wasi, call);
     wasi
 }

@@ -9,10 +9,12 @@ use wasmtime_wasi::WasiCtxBuilder;
 use wasmtime_wasi::cli::{IsTerminal, StdoutStream};
 use wasmtime_wasi::p2::{OutputStream, Pollable, StreamResult};
 
+use super::Environment;
 use super::call::CallSlot;
 use crate::recorder::{Limit, Stream};
 
 const WRITE_BYTES: usize = 64 << 10;
+const START_UP_BYTES: usize = 4096;
 
 pub(super) fn capture(wasi: &mut WasiCtxBuilder, call: &CallSlot) {
     wasi.stdout(Printer { call: call.clone(), stream: Stream::Stdout });
@@ -28,11 +30,28 @@ struct Printer {
 
 impl Printer {
     fn print(&self, bytes: &[u8]) {
-        self.call.with(|call| {
-            if !call.recorder.print(self.stream, bytes) {
+        self.call.environment().inspect(|environment| environment.print(self.stream, bytes));
+    }
+}
+
+impl Environment {
+    pub fn print(&self, stream: Stream, bytes: &[u8]) {
+        let recorded = self.with(|call| {
+            if !call.recorder.print(stream, bytes) {
                 call.incidents.hit(Limit::Print);
             }
         });
+        if recorded.is_none() {
+            let mut output = self.start_up_output.lock();
+            output.extend_from_slice(&bytes[bytes.len().saturating_sub(START_UP_BYTES)..]);
+            let excess = output.len().saturating_sub(START_UP_BYTES);
+            output.drain(..excess);
+        }
+    }
+
+    /// The end of what a source printed as it started.
+    pub fn start_up_output(&self) -> String {
+        String::from_utf8_lossy(self.start_up_output.lock().trim_ascii()).into()
     }
 }
 

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use http::uri::Authority;
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer, de};
+use std::sync::Arc;
 use url::Url;
 
 use crate::config::{Rate, Secret, Size, Text, Timeout, is_loopback};
@@ -23,6 +24,8 @@ pub struct Access {
     pub http: HttpSettings,
     pub callers: BTreeMap<String, CallerSettings>,
     pub oauth: Option<OauthSettings>,
+    /// For each caller whose token's file cannot be used, why. Those are not among `callers`.
+    pub shut_out: Vec<String>,
 }
 
 /// The HTTP server of `belljar serve --http`.
@@ -38,8 +41,8 @@ pub struct HttpSettings {
     pub public_metrics: bool,
     /// Open connections; more are refused with 503. Default: 4096.
     pub max_connections: NonZeroUsize,
-    /// Sessions of clients older than 2026-07-28, of which one caller gets half; more are refused
-    /// with 503. Default: 4096.
+    /// Sessions of clients older than 2026-07-28, of which one caller gets half; past that, its
+    /// longest-idle one ends. Default: 4096.
     pub max_sessions: NonZeroUsize,
     /// Request bodies held at once, of which one caller gets half; more are refused with 503.
     /// Default: "128MiB".
@@ -80,12 +83,53 @@ impl Default for HttpSettings {
 #[serde(deny_unknown_fields)]
 pub struct CallerSettings {
     /// At least 16 characters; usually `${VARIABLE}` or `${file:PATH}`.
-    pub token: Secret,
+    #[schemars(with = "Secret")]
+    pub token: Token,
     /// What it may see and call, as names with `*` and `?`. Default: everything.
     #[serde(default = "everything")]
     pub tools: Vec<String>,
     /// Its calls per second, minute or hour, such as "100/s". Default: no limit.
     pub rate: Option<Rate>,
+}
+
+/// A token's file may be missing for a while, which must hold up no other setting.
+#[derive(Clone, PartialEq)]
+pub struct Token(Result<Secret, String>);
+
+impl<'de> Deserialize<'de> for Token {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let written = String::deserialize(deserializer)?;
+        let token = Secret::parse(&written).map_err(|error| format!("{error:#}"));
+        match token {
+            Err(error) if !written.contains("${file:") => Err(de::Error::custom(error)),
+            token => Ok(Self(token.and_then(check_token))),
+        }
+    }
+}
+
+fn check_token(token: Secret) -> Result<Secret, String> {
+    let text = token.expose();
+    match text.len() >= MIN_TOKEN_LENGTH && text.bytes().all(|byte| byte.is_ascii_graphic()) {
+        true => Ok(token),
+        false => Err(format!(
+            "it must be at least {MIN_TOKEN_LENGTH} ASCII characters, without spaces; make one with \
+             `openssl rand -hex 24`"
+        )),
+    }
+}
+
+impl Token {
+    pub fn expose(&self) -> Option<Arc<str>> {
+        self.0.as_ref().ok().map(Secret::expose)
+    }
+}
+
+impl CallerSettings {
+    fn gives_no_more_than(&self, before: &Self) -> bool {
+        let had = |pattern| before.tools.contains(pattern) || before.tools == everything();
+        self.tools.iter().all(had)
+            && Self { tools: before.tools.clone(), ..self.clone() } == *before
+    }
 }
 
 /// Accepts JWT access tokens from an OAuth authorization server.
@@ -124,13 +168,36 @@ pub fn everything() -> Vec<String> {
 }
 
 impl Access {
+    pub fn new(
+        http: HttpSettings,
+        mut callers: BTreeMap<String, CallerSettings>,
+        oauth: Option<OauthSettings>,
+    ) -> Result<Self, String> {
+        let mut shut_out = Vec::new();
+        callers.retain(|name, caller| {
+            shut_out.extend(
+                caller.token.0.as_ref().err().map(|why| format!("`callers.{name}.token`: {why}")),
+            );
+            caller.token.0.is_ok()
+        });
+        let access = Self { http, callers, oauth, shut_out };
+        access.check().map(|()| access)
+    }
+
+    pub(super) fn gives_no_more_than(&self, before: &Self) -> bool {
+        let narrows = |(name, caller): (_, &CallerSettings)| {
+            before.callers.get(name).is_some_and(|before| caller.gives_no_more_than(before))
+        };
+        self.http == before.http && self.oauth == before.oauth && self.callers.iter().all(narrows)
+    }
+
     /// Whether a request needs a token.
     pub fn authenticates(&self) -> bool {
-        !self.callers.is_empty() || self.oauth.is_some()
+        !self.callers.is_empty() || !self.shut_out.is_empty() || self.oauth.is_some()
     }
 
     /// Finds the mistakes that parsing cannot. No message quotes a value, which may be a secret.
-    pub fn check(&self) -> Result<(), String> {
+    fn check(&self) -> Result<(), String> {
         self.http.check()?;
         let mut owners = BTreeMap::new();
         for (name, caller) in &self.callers {
@@ -139,15 +206,7 @@ impl Access {
                     "rename the caller `{name}`: `{SUBJECT_PREFIX}` marks OAuth subjects"
                 ));
             }
-            let token = caller.token.expose();
-            if token.len() < MIN_TOKEN_LENGTH || !token.bytes().all(|byte| byte.is_ascii_graphic())
-            {
-                return Err(format!(
-                    "`callers.{name}.token` must be at least {MIN_TOKEN_LENGTH} ASCII characters, without \
-                     spaces; make one with `openssl rand -hex 24`"
-                ));
-            }
-            if let Some(other) = owners.insert(token, name) {
+            if let Some(other) = owners.insert(caller.token.expose(), name) {
                 return Err(format!(
                     "callers `{other}` and `{name}` have the same token; give each its own"
                 ));

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
+use belljar_telemetry::names::metric;
 use bytes::Bytes;
 use futures::FutureExt;
 use http::header::RETRY_AFTER;
@@ -17,15 +18,17 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
-use super::auth::{Pass, Principal};
+use super::auth::{Credentials, Principal};
 use super::body::Charge;
 use super::refusal::Refusal;
-use super::reply::{self, Reply, Settled};
+use super::reply::{self, Reply};
 use super::sessions::Sessions;
 use super::shortcut;
 use crate::invoke::Host;
+use crate::mcp::delivery::Delivery;
 use crate::mcp::{Handler, MAX_REQUEST_BYTES, message};
 use crate::settings::access::HttpSettings;
+use crate::throttle::Throttle;
 
 static SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
 static PROTOCOL_VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
@@ -33,8 +36,6 @@ static METHOD: HeaderName = HeaderName::from_static("mcp-method");
 
 /// Holds back a refusal, so that a client which retries at once takes little CPU from the others.
 const REFUSAL_PAUSE: Duration = Duration::from_millis(50);
-/// Longer replies are not searched for a refusal.
-const MAX_REFUSAL_BYTES: usize = 2048;
 /// For cancelled calls to end their spans before telemetry is flushed.
 const CANCELLATION_GRACE: Duration = Duration::from_millis(200);
 
@@ -49,7 +50,15 @@ pub struct Endpoint {
 impl Endpoint {
     pub fn new(host: Arc<Host>, stop: CancellationToken) -> Self {
         let sessions = Arc::new(Sessions::new(host.settings().access.http.session_timeout.0));
-        // rmcp's Host check is fixed at start-up; `origin` follows the settings, on every path.
+        let counted = sessions.clone();
+        let gauge = host.telemetry().meter().u64_observable_gauge(metric::BELLJAR_HTTP_SESSIONS);
+        gauge
+            .with_description("Open sessions of clients older than 2026-07-28")
+            .with_callback(move |gauge| {
+                counted.count().into_iter().for_each(|it| gauge.observe(it, &[]))
+            })
+            .build();
+        // rmcp's Host check is fixed at start-up; ours follows the settings, on every path.
         let config = StreamableHttpServerConfig::default()
             .disable_allowed_hosts()
             .with_json_response(true)
@@ -64,27 +73,26 @@ impl Endpoint {
     pub async fn answer(
         &self,
         request: Request<Incoming>,
-        pass: Pass,
+        credentials: Credentials,
         limits: &HttpSettings,
     ) -> Result<Reply, Refusal> {
-        let principal = pass.principal.clone();
+        let principal = credentials.principal.clone();
         let (mut head, body) = request.into_parts();
         if is_stateless(&head.headers) {
             head.headers.remove(&SESSION_ID);
         }
+        let mut session = None;
         if let Some(id) = head.headers.get(&SESSION_ID) {
-            self.sessions.check(id, &principal).await?;
+            session = Some(self.sessions.enter(id, &principal).await?);
         }
-        if let Some(caller) = &principal.caller {
-            head.extensions.insert(caller.clone());
-        }
+        head.extensions.insert(principal.caller.clone());
         if head.method != Method::POST {
             let request = Request::from_parts(head, Full::<Bytes>::default());
             let reply = Box::pin(self.service.handle(request)).await;
             return Ok(match reply.status() {
                 StatusCode::OK => {
-                    let end = self.stop.clone().run_until_cancelled_owned(pass.lapsed());
-                    reply::until(end.map(drop), reply)
+                    let end = self.stop.clone().run_until_cancelled_owned(credentials.revoked());
+                    reply::holding(Arc::new(session), reply::until(end.map(drop), reply))
                 }
                 // rmcp's answer to DELETE, which the Python client reports as a failure.
                 StatusCode::ACCEPTED => reply::text(StatusCode::NO_CONTENT, ""),
@@ -98,39 +106,39 @@ impl Endpoint {
         head.extensions.insert(Arc::new(charge));
         let listens = head.headers.get(&METHOD).is_some_and(|name| name == "subscriptions/listen");
         let cancel_all = &self.service.config.cancellation_token;
-        let reply = match shortcut::answer(&self.host, &head, &body, cancel_all) {
-            Some(reply) => {
-                drop((head, body));
-                reply.await
+        let delivery = Arc::<Delivery>::default();
+        let mut reply = match shortcut::decode(&self.host, &head.headers, &body, &principal.caller)
+        {
+            Some(call) => {
+                drop(body);
+                shortcut::answer(&self.host, call, &head, &delivery, cancel_all).await
             }
-            None => Box::pin(self.pass_to_rmcp(head, body, &principal, limits)).await?,
+            None => {
+                head.extensions.insert(delivery.clone());
+                reply::settle(Box::pin(self.pass_to_rmcp(head, body, &principal, limits)).await?)
+                    .await
+            }
         };
-        match reply::settle(reply).await {
-            Settled::Stream(reply) if listens => Ok(reply::until(pass.lapsed(), reply)),
-            Settled::Stream(reply) => Ok(reply),
-            Settled::Message(mut reply, message) => {
-                if was_turned_away(&message) {
-                    let wait = principal
-                        .caller
-                        .as_ref()
-                        .and_then(|caller| caller.wait())
-                        .unwrap_or_default();
-                    reply.headers_mut().insert(RETRY_AFTER, (wait.as_secs() + 1).into());
-                    sleep(REFUSAL_PAUSE).await;
-                }
-                Ok(reply)
-            }
+        if delivery.was_turned_away() {
+            let wait =
+                principal.caller.throttle.as_ref().and_then(Throttle::wait).unwrap_or_default();
+            reply.headers_mut().insert(RETRY_AFTER, (wait.as_secs() + 1).into());
+            sleep(REFUSAL_PAUSE).await;
         }
+        if listens && reply::is_stream(&reply) {
+            reply = reply::until(credentials.revoked(), reply);
+        }
+        Ok(reply::holding(Arc::new((delivery, session)), reply))
     }
 
     async fn pass_to_rmcp(
         &self,
         head: Parts,
-        mut body: Vec<u8>,
+        body: Vec<u8>,
         principal: &Arc<Principal>,
         limits: &HttpSettings,
     ) -> Result<Reply, Refusal> {
-        message::empty_null_arguments(&mut body);
+        let body = message::without_null_arguments(&body).unwrap_or(body);
         let request = Request::from_parts(head, Full::from(body));
         if may_initialize(request.headers()) {
             return self.open_session(request, principal.clone(), limits.max_sessions.get()).await;
@@ -175,14 +183,4 @@ fn may_initialize(headers: &HeaderMap) -> bool {
     let names_another_method =
         is_stateless(headers) && headers.get(&METHOD).is_some_and(|name| name != "initialize");
     !names_another_method && !headers.contains_key(&SESSION_ID)
-}
-
-/// Whether the host refused the call for now. That is a result, which a model can read, not a status.
-fn was_turned_away(message: &[u8]) -> bool {
-    const MARK: &[u8] = br#""belljar/errorType":"#;
-    message.len() <= MAX_REFUSAL_BYTES
-        && memchr::memmem::find(message, MARK).is_some_and(|start| {
-            let kind = &message[start + MARK.len()..];
-            kind.starts_with(br#""rate_limited""#) || kind.starts_with(br#""overloaded""#)
-        })
 }

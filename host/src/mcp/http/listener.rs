@@ -16,15 +16,15 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
-use super::patience::Patience;
-use super::routes::{Room, Routes};
+use super::routes::{Admitted, Routes};
+use super::write_timeout::WriteTimeout;
 use crate::invoke::Host;
 
 const BACKLOG: u32 = 4096;
 const MAX_HEADER_BYTES: usize = 32 << 10;
 /// Connections past the cap that are held just long enough to be told so.
 const SPARE_CONNECTIONS: usize = 256;
-const SPARE_PATIENCE: Duration = Duration::from_secs(2);
+const SPARE_IDLE_TIMEOUT: Duration = Duration::from_secs(2);
 /// How long a finished connection's input is discarded. Closing with input unread resets the
 /// connection, and the client would never see why its upload was refused.
 const LINGER: Duration = Duration::from_secs(2);
@@ -83,17 +83,17 @@ impl Connections {
     fn admit(&self, stream: TcpStream) {
         let settings = self.host.settings();
         let limits = &settings.access.http;
-        let (room, patience) =
+        let (admitted, idle_timeout) =
             match self.closing.receiver_count().checked_sub(limits.max_connections.get()) {
-                None => (Room::Enough, limits.idle_timeout.0),
-                Some(..SPARE_CONNECTIONS) => (Room::Full, SPARE_PATIENCE),
+                None => (Admitted::WithinLimit, limits.idle_timeout.0),
+                Some(..SPARE_CONNECTIONS) => (Admitted::OverLimit, SPARE_IDLE_TIMEOUT),
                 Some(_) => return,
             };
         tokio::spawn(converse(
             stream,
             self.routes.clone(),
-            room,
-            patience,
+            admitted,
+            idle_timeout,
             self.closing.subscribe(),
         ));
     }
@@ -112,20 +112,24 @@ impl Connections {
 async fn converse(
     mut stream: TcpStream,
     routes: Arc<Routes>,
-    room: Room,
-    patience: Duration,
+    admitted: Admitted,
+    idle_timeout: Duration,
     mut closing: watch::Receiver<()>,
 ) {
     stream.set_nodelay(true).ok();
     let routes = &*routes;
-    let service = service_fn(move |request| routes.answer(request, room).map(Ok::<_, Infallible>));
+    let service =
+        service_fn(move |request| routes.answer(request, admitted).map(Ok::<_, Infallible>));
     {
         let mut connection = pin!(
             http1::Builder::new()
                 .timer(TokioTimer::new())
-                .header_read_timeout(patience)
+                .header_read_timeout(idle_timeout)
                 .max_header_size(MAX_HEADER_BYTES)
-                .serve_connection(TokioIo::new(Patience::new(&mut stream, patience)), service)
+                .serve_connection(
+                    TokioIo::new(WriteTimeout::new(&mut stream, idle_timeout)),
+                    service
+                )
         );
         tokio::select! {
             biased;

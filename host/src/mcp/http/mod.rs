@@ -1,19 +1,19 @@
 //! MCP over Streamable HTTP. rmcp speaks the protocol; this module decides who gets to it, and
 //! bounds what they can hold.
 //!
-//! A request passes: listener → routes → origin, auth → endpoint → body, sessions → rmcp → reply.
+//! A request passes: listener → routes → origin_guard, auth → endpoint → body, sessions → rmcp → reply.
 
 mod auth;
 mod body;
+mod cors;
 mod endpoint;
 mod listener;
-mod origin;
-mod patience;
 mod refusal;
 mod reply;
 mod routes;
 mod sessions;
 mod shortcut;
+mod write_timeout;
 
 use std::net::{Ipv4Addr, SocketAddr};
 use std::sync::Arc;
@@ -59,7 +59,7 @@ pub async fn serve(
     }
 
     let connections = listener.accept_until(&stop).await?;
-    host.end_subscriptions();
+    host.drain();
     let limit = host.settings().access.http.drain_timeout.0;
     if !connections.drain(limit).await {
         notice(format!(

@@ -6,6 +6,7 @@ use rmcp::model::{ErrorCode, ErrorData};
 use serde_json::json;
 
 use super::reply::{self, Reply};
+use crate::origin_guard::Foreign;
 
 /// No message quotes the request.
 #[derive(Debug, thiserror::Error)]
@@ -38,6 +39,16 @@ pub enum Refusal {
     TooManyValues(ErrorData),
     #[error("The server is at its limit, `http.{0}`. Try again shortly.")]
     Overloaded(&'static str),
+}
+
+impl From<Foreign> for Refusal {
+    fn from(foreign: Foreign) -> Self {
+        match foreign {
+            Foreign::Malformed => Self::Malformed("send exactly one Host header"),
+            Foreign::Host => Self::Host,
+            Foreign::Origin => Self::Origin,
+        }
+    }
 }
 
 impl From<Refusal> for Reply {

@@ -1,12 +1,15 @@
 //! Building replies, and reshaping those that rmcp builds.
 
 use std::convert::Infallible;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
 
 use bytes::Bytes;
 use futures::{FutureExt, StreamExt, stream};
 use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Response, StatusCode};
-use http_body::Frame;
+use http_body::{Body, Frame, SizeHint};
 use http_body_util::combinators::BoxBody;
 use http_body_util::{BodyExt, BodyStream, Full, StreamBody};
 use serde::Deserialize;
@@ -28,28 +31,63 @@ pub fn text(status: StatusCode, body: &'static str) -> Reply {
     whole(status, "text/plain; charset=utf-8", body)
 }
 
-/// What the reply to a POST turned out to be.
-pub enum Settled {
-    /// A single message, which is also the reply's body.
-    Message(Reply, Bytes),
-    Stream(Reply),
+pub fn is_stream(reply: &Reply) -> bool {
+    reply.headers().get(CONTENT_TYPE).is_some_and(|kind| kind == EVENT_STREAM)
 }
 
 /// Waits for the start of a reply. In a session rmcp always opens a stream; if its first event is
 /// the answer, plain JSON takes one write in place of three.
-pub async fn settle(reply: Reply) -> Settled {
+pub async fn settle(reply: Reply) -> Reply {
+    if !is_stream(&reply) {
+        return reply;
+    }
     let (mut head, mut body) = reply.into_parts();
     let first = body.frame().await.and_then(|Ok(frame)| frame.into_data().ok()).unwrap_or_default();
-    let message = if head.headers.get(CONTENT_TYPE).is_none_or(|kind| kind != EVENT_STREAM) {
-        first
-    } else if let Some(answer) = answer_in(&first) {
+    if let Some(answer) = answer_in(&first) {
         head.headers.insert(CONTENT_TYPE, HeaderValue::from_static(JSON));
-        first.slice_ref(answer)
-    } else {
-        let frames = stream::iter([Ok(Frame::data(first))]).chain(BodyStream::new(body));
-        return Settled::Stream(Response::from_parts(head, BoxBody::new(StreamBody::new(frames))));
-    };
-    Settled::Message(Response::from_parts(head, Full::new(message.clone()).boxed()), message)
+        return Response::from_parts(head, Full::new(first.slice_ref(answer)).boxed());
+    }
+    let frames = stream::iter([Ok(Frame::data(first))]).chain(BodyStream::new(body));
+    Response::from_parts(head, BoxBody::new(StreamBody::new(frames)))
+}
+
+/// Keeps `held` until the last of the reply's bytes has been written, or thrown away.
+pub fn holding<T: Send + Sync + 'static>(held: Arc<T>, reply: Reply) -> Reply {
+    reply.map(|body| BoxBody::new(Holding { inner: body, held }))
+}
+
+struct Holding<B, T> {
+    inner: B,
+    held: Arc<T>,
+}
+
+impl<T> AsRef<[u8]> for Holding<Bytes, T> {
+    fn as_ref(&self) -> &[u8] {
+        &self.inner
+    }
+}
+
+/// `map_frame` would lose the body's length.
+impl<T: Send + Sync + 'static> Body for Holding<BoxBody<Bytes, Infallible>, T> {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        context: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        let polled = Pin::new(&mut self.inner).poll_frame(context);
+        let hold = |inner| Bytes::from_owner(Holding { inner, held: self.held.clone() });
+        polled.map_ok(|frame| frame.map_data(hold))
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.inner.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.inner.size_hint()
+    }
 }
 
 /// The event's message, unless that is a notification or a request to the client.

@@ -7,26 +7,27 @@ use http::{HeaderValue, Method, Request, StatusCode};
 use hyper::body::Incoming;
 use tokio_util::sync::CancellationToken;
 
-use super::auth::{Directory, Gate, METADATA_PATH, Pass};
+use super::auth::{Authenticator, Credentials, KnownCallers, METADATA_PATH};
+use super::cors;
 use super::endpoint::Endpoint;
-use super::origin;
 use super::refusal::Refusal;
 use super::reply::{self, Reply};
 use crate::invoke::Host;
+use crate::origin_guard;
 
 const PROMETHEUS_TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 /// Whether a connection is within `max_connections`. Past it, only probes are answered, so that a
 /// busy host is not taken for a dead one.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Room {
-    Enough,
-    Full,
+pub enum Admitted {
+    WithinLimit,
+    OverLimit,
 }
 
 pub struct Routes {
     host: Arc<Host>,
-    gate: Arc<Gate>,
+    authenticator: Arc<Authenticator>,
     endpoint: Endpoint,
     stop: CancellationToken,
 }
@@ -34,14 +35,14 @@ pub struct Routes {
 impl Routes {
     pub fn new(host: Arc<Host>, stop: CancellationToken) -> Self {
         Self {
-            gate: Arc::new(Gate::new(host.clone())),
+            authenticator: Arc::new(Authenticator::new(host.clone())),
             endpoint: Endpoint::new(host.clone(), stop.clone()),
             host,
             stop,
         }
     }
 
-    pub async fn answer(&self, request: Request<Incoming>, room: Room) -> Reply {
+    pub async fn answer(&self, request: Request<Incoming>, admitted: Admitted) -> Reply {
         // Probes come with any Host and no token, and learn nothing but the status.
         let mut reply = match request.uri().path() {
             "/healthz" => reply::text(StatusCode::OK, "ok\n"),
@@ -50,10 +51,10 @@ impl Routes {
             }
             "/readyz" if self.host.is_ready() => reply::text(StatusCode::OK, "ready\n"),
             "/readyz" => reply::text(StatusCode::SERVICE_UNAVAILABLE, "loading\n"),
-            _ if room == Room::Full => Refusal::Overloaded("max_connections").into(),
+            _ if admitted == Admitted::OverLimit => Refusal::Overloaded("max_connections").into(),
             _ => self.check_origin(request).await.unwrap_or_else(Reply::from),
         };
-        if room == Room::Full || self.stop.is_cancelled() {
+        if admitted == Admitted::OverLimit || self.stop.is_cancelled() {
             reply.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         }
         reply
@@ -64,14 +65,21 @@ impl Routes {
     }
 
     async fn check_origin(&self, request: Request<Incoming>) -> Result<Reply, Refusal> {
-        let directory = self.gate.directory();
-        let page = origin::check(request.headers(), directory.http())?;
+        let callers = self.authenticator.callers();
+        let http = callers.http();
+        let page =
+            origin_guard::check(request.headers(), &http.allowed_hosts, &http.allowed_origins)?;
         let mut reply = match page {
-            Some(_) if request.method() == Method::OPTIONS => origin::preflight(request.headers()),
-            _ => self.route(request, &directory).await.unwrap_or_else(Reply::from),
+            Some(_) if request.method() == Method::OPTIONS => cors::preflight(request.headers()),
+            _ => self.route(request, &callers).await.unwrap_or_else(|refusal| {
+                if let Refusal::Token { reason, .. } = refusal {
+                    self.host.note_refused_token(reason);
+                }
+                refusal.into()
+            }),
         };
         if let Some(page) = page {
-            origin::share_with(page, &mut reply);
+            cors::share_with(page, &mut reply);
         }
         Ok(reply)
     }
@@ -79,17 +87,18 @@ impl Routes {
     async fn route(
         &self,
         mut request: Request<Incoming>,
-        directory: &Directory,
+        callers: &KnownCallers,
     ) -> Result<Reply, Refusal> {
         match request.uri().path() {
             "/mcp" => {
-                let principal = directory.authenticate(request.headers()).await?;
-                let pass = Pass::new(self.gate.clone(), principal, request.headers_mut());
-                self.endpoint.answer(request, pass, directory.http()).await
+                let principal = callers.authenticate(request.headers()).await?;
+                let credentials =
+                    Credentials::new(self.authenticator.clone(), principal, request.headers_mut());
+                self.endpoint.answer(request, credentials, callers.http()).await
             }
             "/metrics" => {
-                if !directory.http().public_metrics
-                    && !directory.authenticate(request.headers()).await?.may_read_metrics()
+                if !callers.http().public_metrics
+                    && !callers.authenticate(request.headers()).await?.may_read_metrics()
                 {
                     return Err(Refusal::Metrics);
                 }
@@ -100,7 +109,7 @@ impl Routes {
                 ))
             }
             path if path.starts_with(METADATA_PATH) => {
-                let metadata = directory.metadata(path).ok_or(Refusal::UnknownPath)?;
+                let metadata = callers.metadata(path).ok_or(Refusal::UnknownPath)?;
                 Ok(reply::whole(StatusCode::OK, reply::JSON, metadata))
             }
             _ => Err(Refusal::UnknownPath),

@@ -2,20 +2,34 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use http::HeaderValue;
-use parking_lot::RwLock;
+use parking_lot::{Mutex, RwLock};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::session::{SessionId, SessionManager};
 
 use super::auth::Principal;
 use super::refusal::Refusal;
 
+struct Session {
+    owner: Arc<Principal>,
+    last_used: Mutex<Instant>,
+}
+
+/// Keeps a session from counting as idle, while a request or a stream of its is open.
+pub struct InUse(Arc<Session>);
+
+impl Drop for InUse {
+    fn drop(&mut self) {
+        *self.0.last_used.lock() = Instant::now();
+    }
+}
+
 pub struct Sessions {
     pub manager: Arc<LocalSessionManager>,
     /// May still list sessions that have ended; they are swept out when room is needed.
-    owners: RwLock<HashMap<SessionId, Arc<Principal>>>,
+    known: RwLock<HashMap<SessionId, Arc<Session>>>,
 }
 
 impl Sessions {
@@ -25,50 +39,75 @@ impl Sessions {
         // Keeping answers for replay would hold a minute of results, and scan them at each message.
         manager.session_config.completed_cache_ttl = Duration::ZERO;
         manager.session_config.sse_retry = None;
-        Self { manager: Arc::new(manager), owners: RwLock::default() }
+        Self { manager: Arc::new(manager), known: RwLock::default() }
+    }
+
+    /// None at a moment when they are changing.
+    pub fn count(&self) -> Option<u64> {
+        Some(self.manager.sessions.try_read().ok()?.len() as u64)
     }
 
     /// To anyone but its owner, a session does not exist. It ends if its owner comes with other
     /// patterns, since its notifications, sent and waiting, follow those that opened it.
-    pub async fn check(&self, id: &HeaderValue, principal: &Principal) -> Result<(), Refusal> {
+    pub async fn enter(&self, id: &HeaderValue, principal: &Principal) -> Result<InUse, Refusal> {
         let id = id.to_str().map_err(|_| Refusal::UnknownSession)?;
-        let owner = self.owners.read().get(id).cloned().ok_or(Refusal::UnknownSession)?;
-        if owner.is_same_as(principal) {
-            return Ok(());
+        let session = self.known.read().get(id).cloned().ok_or(Refusal::UnknownSession)?;
+        if session.owner.is_same_as(principal) {
+            return Ok(InUse(session));
         }
-        if owner.name == principal.name {
+        if session.owner.name() == principal.name() {
             self.manager.close_session(&id.into()).await.ok();
         }
         Err(Refusal::UnknownSession)
     }
 
-    /// Records who opened a session, or closes it again if there is no room.
+    /// Records who opened a session. Many clients leave without closing theirs, so if there is no
+    /// room, the caller's longest-idle one gives way. With none idle, the new one is closed again.
     pub async fn adopt(
         &self,
         id: SessionId,
-        principal: Arc<Principal>,
+        owner: Arc<Principal>,
         limit: usize,
     ) -> Result<(), Refusal> {
-        if self.make_room(&id, principal, limit).await {
-            return Ok(());
+        let closing = self.make_room(&id, owner, limit).await;
+        if let Some(closing) = &closing {
+            self.manager.close_session(closing).await.ok();
         }
-        self.manager.close_session(&id).await.ok();
-        Err(Refusal::Overloaded("max_sessions"))
+        if closing == Some(id) { Err(Refusal::Overloaded("max_sessions")) } else { Ok(()) }
     }
 
-    async fn make_room(&self, id: &SessionId, principal: Arc<Principal>, limit: usize) -> bool {
-        let share = principal.share_of(limit as u64) as usize;
+    /// Gives the session that must close.
+    async fn make_room(
+        &self,
+        id: &SessionId,
+        owner: Arc<Principal>,
+        limit: usize,
+    ) -> Option<SessionId> {
+        let share = owner.share_of(limit as u64) as usize;
         let live = self.manager.sessions.read().await;
-        let mut owners = self.owners.write();
-        if owners.len() >= share {
-            owners.retain(|id, _| live.contains_key(id));
-            if owners.len() >= limit
-                || owners.values().filter(|owner| owner.name == principal.name).count() >= share
-            {
-                return false;
+        let mut known = self.known.write();
+        let mut closing = None;
+        if known.len() >= share {
+            known.retain(|id, _| live.contains_key(id));
+            let mut counts = HashMap::<_, usize>::new();
+            known.values().for_each(|it| *counts.entry(it.owner.name()).or_default() += 1);
+            let own = counts.get(&owner.name()).copied().unwrap_or(0);
+            if own >= share || known.len() >= limit {
+                // When others have filled the host, whoever has the most gives way.
+                let most =
+                    counts.iter().filter(|(_, count)| **count > own + 1).max_by_key(|it| it.1);
+                let giver = most.filter(|_| own < share).map_or(owner.name(), |(name, _)| *name);
+                let idle = known
+                    .iter()
+                    .filter(|(_, it)| it.owner.name() == giver && Arc::strong_count(it) == 1);
+                let Some((longest, _)) = idle.min_by_key(|(_, it)| *it.last_used.lock()) else {
+                    return Some(id.clone());
+                };
+                closing = Some(longest.clone());
             }
         }
-        owners.insert(id.clone(), principal);
-        true
+        closing.iter().for_each(|id| drop(known.remove(id)));
+        known.insert(id.clone(), Session { owner, last_used: Instant::now().into() }.into());
+        closing
     }
 }

@@ -68,3 +68,45 @@ impl Lines {
         self.ended = !matches!(self.input.read_buf(&mut self.buffer).await, Ok(1..));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rand::rngs::SmallRng;
+    use rand::seq::IndexedRandom;
+    use rand::{RngExt, SeedableRng};
+    use tokio::io::AsyncWriteExt;
+
+    use super::*;
+
+    /// Each line, or None for one that is too long, when `text` arrives `piece` bytes at a time.
+    async fn split(text: Vec<u8>, piece: usize) -> Vec<Option<Vec<u8>>> {
+        let (mut near, far) = tokio::io::duplex(piece);
+        tokio::spawn(async move { near.write_all(&text).await });
+        let (mut lines, mut found) = (Lines::new(Box::new(far)), Vec::new());
+        while let Some(line) = lines.next().await {
+            found.push(if let Line::Whole(bytes) = line { Some(bytes.to_vec()) } else { None });
+        }
+        found
+    }
+
+    #[tokio::test]
+    async fn lines_are_the_same_however_the_bytes_arrive() {
+        let mut random = SmallRng::seed_from_u64(12);
+        for _ in 0..500 {
+            let count = random.random_range(0..40);
+            let pieces = (0..count)
+                .map(|_| *["\n", "\r\n", " ", "é", "{}", "\r"].choose(&mut random).unwrap());
+            let text: String = pieces.collect();
+            let lines =
+                text.split_inclusive('\n').map(|line| Some(line.trim().as_bytes().to_vec()));
+            let expected: Vec<_> = lines.collect();
+            assert_eq!(split(text.into_bytes(), random.random_range(1..9)).await, expected);
+        }
+    }
+
+    #[tokio::test]
+    async fn a_line_over_the_limit_costs_only_itself() {
+        let text = [BOM, b"a\n", &vec![b'x'; MAX_REQUEST_BYTES + 3], b"\nb"].concat();
+        assert_eq!(split(text, 1 << 20).await, [Some(b"a".to_vec()), None, Some(b"b".to_vec())]);
+    }
+}

@@ -3,12 +3,15 @@
 mod lines;
 mod outbox;
 mod streams;
+mod unanswered;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Result;
-use rmcp::model::{ClientJsonRpcMessage, JsonRpcMessage, ServerJsonRpcMessage};
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientNotification, GetExtensions, JsonRpcMessage, ServerJsonRpcMessage,
+};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
 use rmcp::{RoleServer, ServiceExt};
@@ -16,7 +19,10 @@ use tokio_util::sync::CancellationToken;
 
 use self::lines::{Line, Lines};
 use self::outbox::Outbox;
-use super::{Handler, message};
+use self::unanswered::Unanswered;
+use super::message::{self, Parsed};
+use super::shortcut::{STATELESS, Shortcut};
+use super::{Handler, request_info};
 use crate::invoke::Host;
 
 /// After this many messages, their calls get a turn, so that replies flow while more is read.
@@ -24,7 +30,7 @@ const BATCH: usize = 16;
 /// How long the last replies wait for a client that does not read them.
 const LAST_WRITE: Duration = Duration::from_secs(5);
 
-/// Serves until the input ends and calls in flight have had 5 s, the client goes, or `stop`.
+/// Serves until the input has ended and every request is answered, the client goes, or `stop`.
 pub async fn serve(host: Arc<Host>, stop: CancellationToken) -> Result<()> {
     let (input, output, _restore) = streams::open()?;
     let outbox = Arc::new(Outbox::default());
@@ -33,14 +39,17 @@ pub async fn serve(host: Arc<Host>, stop: CancellationToken) -> Result<()> {
         writer.write_to(output).await;
         client_gone.cancel();
     });
+    let session = stop.child_token();
     let transport = Stdio {
         host: host.clone(),
         lines: Lines::new(input),
         outbox: outbox.clone(),
+        unanswered: Arc::default(),
+        session: session.clone(),
         batched: 0,
         has_asked: false,
+        has_answered: false,
     };
-    let session = stop.child_token();
     let served = match Handler::new(host).serve_with_ct(transport, session.clone()).await {
         Ok(running) => running.waiting().await.map(drop).map_err(Into::into),
         Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => {
@@ -61,20 +70,62 @@ struct Stdio {
     host: Arc<Host>,
     lines: Lines,
     outbox: Arc<Outbox>,
+    unanswered: Arc<Unanswered>,
+    session: CancellationToken,
     batched: usize,
     has_asked: bool,
+    /// Until then, rmcp is still settling which revision the client speaks.
+    has_answered: bool,
 }
 
 impl Stdio {
-    /// The 5 s that rmcp gives calls in flight must not be spent on compiling.
-    async fn wind_down(&mut self) {
-        self.host.end_subscriptions();
-        loop {
-            tokio::time::sleep(Duration::from_millis(1)).await;
-            if self.host.catalog().waiting() == 0 {
-                return;
+    /// Gives back what rmcp must handle.
+    fn dispatch(&mut self, parsed: Parsed) -> Option<ClientJsonRpcMessage> {
+        let mut message = match parsed {
+            Parsed::ToolCall(call) if self.has_answered => match Shortcut::new(&self.host, call) {
+                Ok(shortcut) => {
+                    self.start(shortcut);
+                    return None;
+                }
+                Err(call) => call.into_message(),
+            },
+            Parsed::ToolCall(call) => call.into_message(),
+            Parsed::Other(message) => *message,
+        };
+        match &mut message {
+            JsonRpcMessage::Request(request) => {
+                let delivery = self.unanswered.add(request.id.clone(), None);
+                request.request.extensions_mut().insert(delivery);
             }
+            JsonRpcMessage::Notification(notification) => {
+                if let ClientNotification::CancelledNotification(cancelled) =
+                    &notification.notification
+                {
+                    cancelled.params.request_id.iter().for_each(|id| self.unanswered.cancel(id));
+                }
+            }
+            // rmcp would end a session that opens with an answer to nothing.
+            _ if !self.has_asked => return None,
+            _ => {}
         }
+        Some(message)
+    }
+
+    fn start(&self, mut shortcut: Shortcut) {
+        let (id, cancel) = (shortcut.id.clone(), self.session.child_token());
+        let delivery = self.unanswered.add(id.clone(), Some(cancel.clone()));
+        let meta = shortcut.params.meta.take().unwrap_or_default();
+        let info =
+            request_info::read(&self.host, &id, &meta, Some(STATELESS), None, cancel.clone());
+        let (host, outbox, unanswered) =
+            (self.host.clone(), self.outbox.clone(), self.unanswered.clone());
+        tokio::spawn(async move {
+            let reply = shortcut.answer(&host, info, &delivery).await;
+            if !cancel.is_cancelled() {
+                outbox.push(&reply, Some(delivery)).ok();
+            }
+            unanswered.remove(&id);
+        });
     }
 }
 
@@ -85,8 +136,15 @@ impl Transport<RoleServer> for Stdio {
         &mut self,
         message: ServerJsonRpcMessage,
     ) -> impl Future<Output = Result<(), Self::Error>> + Send + 'static {
+        let answered = match &message {
+            JsonRpcMessage::Response(response) => Some(&response.id),
+            JsonRpcMessage::Error(error) => error.id.as_ref(),
+            _ => None,
+        };
         self.has_asked |= matches!(message, JsonRpcMessage::Request(_));
-        let (pushed, outbox) = (self.outbox.push(&message), self.outbox.clone());
+        self.has_answered |= matches!(message, JsonRpcMessage::Response(_));
+        let delivery = answered.and_then(|id| self.unanswered.remove(id));
+        let (pushed, outbox) = (self.outbox.push(&message, delivery), self.outbox.clone());
         async move {
             outbox.has_room().await;
             pushed
@@ -102,23 +160,20 @@ impl Transport<RoleServer> for Stdio {
             self.outbox.has_room().await;
             let Some(line) = self.lines.next().await else { break };
             self.batched += 1;
-            let refusal = match line {
+            let parsed = match line {
                 Line::Whole([]) => continue,
-                Line::Whole(bytes) => match message::parse(bytes) {
-                    // rmcp would end a session that opens with an answer to nothing.
-                    Ok(JsonRpcMessage::Response(_) | JsonRpcMessage::Error(_))
-                        if !self.has_asked =>
-                    {
-                        continue;
-                    }
-                    Ok(message) => return Some(message),
-                    Err(refusal) => *refusal,
-                },
-                Line::TooLong(ends) => message::oversized(ends),
+                Line::Whole(bytes) => message::parse(bytes),
+                Line::TooLong(ends) => Err(message::oversized(ends).into()),
             };
-            self.outbox.push(&refusal).ok();
+            match parsed.map(|parsed| self.dispatch(parsed)) {
+                Ok(Some(message)) => return Some(message),
+                Ok(None) => {}
+                Err(refusal) => drop(self.outbox.push(&refusal, None)),
+            }
         }
-        self.wind_down().await;
+        // Once rmcp hears of the end, it gives calls only 5 s.
+        self.host.drain();
+        self.unanswered.is_empty().await;
         None
     }
 

@@ -1,9 +1,10 @@
 //! One allowed request, from its CLIENT span's start to the last byte of its response.
 
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use belljar_telemetry::otlp::SpanKind;
-use belljar_telemetry::{Propagators, SpanContext, names};
+use belljar_telemetry::{Propagators, names};
 use bytes::Bytes;
 use futures::{StreamExt, TryStreamExt, stream};
 use http::{HeaderMap, HeaderValue, Method, header};
@@ -16,8 +17,7 @@ use wasmtime_wasi_http::{Error, RequestOptions, WasiBody};
 use super::rule::host;
 use super::{HttpRule, MAX_RESPONSE_BYTES, refuse_address, transport};
 use crate::recorder::{Limit, SpanIndex};
-use crate::sandbox::Call;
-use crate::sandbox::call::CallSlot;
+use crate::sandbox::{Call, Environment};
 
 /// Some servers let these turn an allowed method or path into another.
 const OVERRIDE_HEADERS: [&str; 5] = [
@@ -29,9 +29,8 @@ const OVERRIDE_HEADERS: [&str; 5] = [
 ];
 
 pub(super) struct Exchange {
-    slot: CallSlot,
-    /// The SERVER span of the call that made the request.
-    root: SpanContext,
+    /// Of the call that made the request.
+    environment: Environment,
     span: SpanIndex,
     method: Method,
     url: Url,
@@ -43,7 +42,7 @@ pub(super) struct Exchange {
 impl Exchange {
     /// Opens the span, and sets the headers that are the host's to set.
     pub fn begin(
-        slot: &CallSlot,
+        environment: &Environment,
         call: &mut Call,
         rule: &HttpRule,
         method: Method,
@@ -78,8 +77,7 @@ impl Exchange {
         });
         headers.extend(rule.headers.clone());
         Self {
-            slot: slot.clone(),
-            root: recorder.root(),
+            environment: environment.clone(),
             span,
             method,
             url,
@@ -90,7 +88,7 @@ impl Exchange {
 
     /// Acts on the call that made the request, if it is still running.
     fn with_call<T>(&self, action: impl FnOnce(&mut Call) -> T) -> Option<T> {
-        self.slot.with(|call| (call.recorder.root() == self.root).then(|| action(call)))?
+        self.environment.with(action)
     }
 
     fn with_span(&self, change: impl FnOnce(&mut belljar_telemetry::Span)) {
@@ -113,9 +111,9 @@ impl Exchange {
         body: WasiBody,
         options: RequestOptions,
     ) -> Result<http::Response<WasiBody>, Error> {
-        let patience =
+        let limit =
             options.first_byte_timeout.map(|it| it.max(options.connect_timeout.unwrap_or(it)));
-        let sent = within(patience, Error::HttpResponseTimeout, self.request(headers, body)).await;
+        let sent = within(limit, Error::HttpResponseTimeout, self.request(headers, body)).await;
         let mut response = sent.map_err(|error| self.fail(error))?;
         let status = response.status();
         self.with_span(|span| {
@@ -158,23 +156,20 @@ impl Exchange {
     async fn next_chunk(
         &self,
         response: &mut reqwest::Response,
-        patience: Option<Duration>,
+        limit: Option<Duration>,
     ) -> Result<Option<Bytes>, Error> {
         let read = async { response.chunk().await.map_err(transport::wasi_error) };
-        let Some(chunk) = within(patience, Error::ConnectionReadTimeout, read).await? else {
+        let Some(chunk) = within(limit, Error::ConnectionReadTimeout, read).await? else {
             return Ok(None);
         };
-        let fits = self.slot.with(|call| {
-            call.http_bytes += chunk.len() as u64;
-            if call.http_bytes > MAX_RESPONSE_BYTES {
-                call.incidents.hit(Limit::Http);
-            }
-            call.http_bytes <= MAX_RESPONSE_BYTES
-        });
-        match fits {
-            Some(false) => Err(Error::HttpResponseBodySize(Some(MAX_RESPONSE_BYTES))),
-            _ => Ok(Some(chunk)),
+        let length = chunk.len() as u64;
+        if self.environment.http.response_bytes.fetch_add(length, Relaxed) + length
+            > MAX_RESPONSE_BYTES
+        {
+            self.with_call(|call| call.incidents.hit(Limit::Http));
+            return Err(Error::HttpResponseBodySize(Some(MAX_RESPONSE_BYTES)));
         }
+        Ok(Some(chunk))
     }
 }
 

@@ -5,10 +5,9 @@ mod exchange;
 mod rule;
 mod transport;
 
-use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 use http::{Method, Request, Response};
-use tokio::sync::Semaphore;
 use url::Url;
 use wasmtime::component::Linker;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
@@ -16,7 +15,7 @@ use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 use self::exchange::Exchange;
 pub use self::rule::HttpRule;
 use super::call::CallSlot;
-use super::{Call, Grants, State};
+use super::{Call, Environment, State};
 use crate::config::Size;
 use crate::recorder::{Capability, Limit};
 
@@ -34,20 +33,40 @@ pub fn http_budget() -> String {
     format!("{MAX_REQUESTS} HTTP requests or {} of responses", Size(MAX_RESPONSE_BYTES))
 }
 
-pub(super) struct Outbound {
-    pub grants: Arc<Grants>,
-    pub call: CallSlot,
-    pub connections: Arc<Semaphore>,
+/// How much of its budget a call has used.
+#[derive(Default)]
+pub(super) struct HttpUse {
+    requests: AtomicUsize,
+    response_bytes: AtomicU64,
 }
 
-impl Outbound {
+/// Takes an instance's requests to the environment of its current call.
+pub(super) struct Outbound(pub CallSlot);
+
+impl Environment {
+    /// Sends a request, if the manifest allows it. The check is made at once, not when polled.
+    pub fn send(
+        &self,
+        mut request: Request<WasiBody>,
+        options: RequestOptions,
+    ) -> impl Future<Output = Result<Response<WasiBody>, Error>> + Send + use<> {
+        let admitted = self.with(|call| self.admit(call, &mut request));
+        let connections = self.sandbox.connections.clone();
+        async move {
+            let mut exchange = admitted.unwrap_or(Err(Error::HttpRequestDenied))?;
+            exchange.turn = connections.acquire_owned().await.ok();
+            let (parts, body) = request.into_parts();
+            exchange.send(parts.headers, body, options).await
+        }
+    }
+
     fn admit(&self, call: &mut Call, request: &mut Request<WasiBody>) -> Result<Exchange, Error> {
         let method = request.method().clone();
         // What is checked is what is sent: this normalised URL.
         let url = Url::parse(&request.uri().to_string()).ok();
         let url = url.filter(|url| url.username().is_empty() && url.password().is_none());
         let url = url.ok_or(Error::HttpRequestUriInvalid)?;
-        let Some(rule) = HttpRule::find(&self.grants.http, &method, &url) else {
+        let Some(rule) = HttpRule::find(&self.sandbox.grants.http, &method, &url) else {
             call.deny(Capability::Http, &describe(&method, &url), &grant(&method, &url));
             return Err(Error::HttpRequestDenied);
         };
@@ -55,12 +74,11 @@ impl Outbound {
             refuse_address(call, &method, &url);
             return Err(Error::DestinationIpProhibited);
         }
-        call.http_requests += 1;
-        if call.http_requests > MAX_REQUESTS {
+        if self.http.requests.fetch_add(1, Relaxed) >= MAX_REQUESTS {
             call.incidents.hit(Limit::Http);
             return Err(Error::ConnectionLimitReached);
         }
-        Ok(Exchange::begin(&self.call, call, rule, method, url, request.headers_mut()))
+        Ok(Exchange::begin(self, call, rule, method, url, request.headers_mut()))
     }
 }
 
@@ -77,17 +95,13 @@ impl WasiHttpHooks for Outbound {
 
     fn send_request(
         &mut self,
-        mut request: Request<WasiBody>,
+        request: Request<WasiBody>,
         options: Option<RequestOptions>,
         _: Pending<()>,
     ) -> Pending<(Response<WasiBody>, Pending<()>)> {
-        let admitted = self.call.with(|call| self.admit(call, &mut request));
-        let connections = self.connections.clone();
+        let sending = self.0.environment().map(|it| it.send(request, options.unwrap_or_default()));
         Box::new(async move {
-            let mut exchange = admitted.unwrap_or(Err(Error::HttpRequestDenied))?;
-            exchange.turn = connections.acquire_owned().await.ok();
-            let (parts, body) = request.into_parts();
-            let response = exchange.send(parts.headers, body, options.unwrap_or_default()).await?;
+            let response = sending.ok_or(Error::HttpRequestDenied)?.await?;
             Ok((response, Box::new(std::future::ready(Ok(()))) as Pending<()>))
         })
     }

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use url::{Host, Url};
 
-use crate::config::{Secret, Text};
+use crate::config::{self, Secret, Text};
 
 /// Stands in for `*` while a pattern is parsed as a URL.
 const WILDCARD: &str = "wildcard.invalid";
@@ -27,7 +27,7 @@ struct Written {
     #[serde(default)]
     private: bool,
     /// Added by the host, replacing the tool's own. The tool never holds them.
-    #[serde(default)]
+    #[serde(default, deserialize_with = "config::headers")]
     headers: BTreeMap<String, Secret>,
 }
 

@@ -1,7 +1,7 @@
 //! Who sent a request: a named caller, the subject of an OAuth token, or anyone.
 
+mod credentials;
 mod keys;
-mod lapse;
 mod oauth;
 mod principal;
 
@@ -16,7 +16,7 @@ use super::refusal::Refusal;
 use crate::invoke::Host;
 use crate::settings::Settings;
 use crate::settings::access::HttpSettings;
-pub use lapse::Pass;
+pub use credentials::Credentials;
 pub use oauth::METADATA_PATH;
 use oauth::Oauth;
 pub use principal::Principal;
@@ -28,29 +28,29 @@ enum Rejection {
     NoScope,
 }
 
-/// Keeps a [`Directory`] in step with the settings.
-pub struct Gate {
+/// Keeps a [`KnownCallers`] in step with the settings.
+pub struct Authenticator {
     host: Arc<Host>,
-    current: Mutex<Arc<Directory>>,
+    current: Mutex<Arc<KnownCallers>>,
 }
 
-impl Gate {
+impl Authenticator {
     pub fn new(host: Arc<Host>) -> Self {
-        Self { current: Mutex::new(Arc::new(Directory::new(host.settings(), None))), host }
+        Self { current: Mutex::new(Arc::new(KnownCallers::new(host.settings(), None))), host }
     }
 
-    pub fn directory(&self) -> Arc<Directory> {
+    pub fn callers(&self) -> Arc<KnownCallers> {
         let mut current = self.current.lock();
         let settings = self.host.settings();
         if !Arc::ptr_eq(&settings, &current.settings) {
-            *current = Arc::new(Directory::new(settings, Some(&current)));
+            *current = Arc::new(KnownCallers::new(settings, Some(&current)));
         }
         current.clone()
     }
 }
 
 /// Everyone whom one version of the settings admits.
-pub struct Directory {
+pub struct KnownCallers {
     settings: Arc<Settings>,
     /// In the order of `access.callers`.
     named: Vec<Arc<Principal>>,
@@ -58,9 +58,9 @@ pub struct Directory {
     anyone: Option<Arc<Principal>>,
 }
 
-impl Directory {
+impl KnownCallers {
     /// What has not changed is carried over, so a reload refills no rate and forgets no key.
-    fn new(settings: Arc<Settings>, previous: Option<&Directory>) -> Self {
+    fn new(settings: Arc<Settings>, previous: Option<&KnownCallers>) -> Self {
         let access = &settings.access;
         let named = access.callers.iter().map(|(name, caller)| {
             let unchanged = previous.and_then(|previous| {
@@ -113,7 +113,11 @@ impl Directory {
     fn named_caller(&self, token: &str) -> Option<&Arc<Principal>> {
         let mut found = None;
         for (caller, principal) in self.settings.access.callers.values().zip(&self.named) {
-            if bool::from(caller.token.expose().as_bytes().ct_eq(token.as_bytes())) {
+            if caller
+                .token
+                .expose()
+                .is_some_and(|own| own.as_bytes().ct_eq(token.as_bytes()).into())
+            {
                 found = Some(principal);
             }
         }

@@ -3,8 +3,8 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
+use crate::caller::Caller;
 use crate::config::Rate;
-use crate::invoke::Caller;
 
 /// Among a caller's `tools`, this admits it to the metrics. No tool's name has a slash.
 const METRICS: &str = "/metrics";
@@ -12,36 +12,39 @@ const METRICS: &str = "/metrics";
 /// Lives across requests, since it holds what they have used up.
 #[derive(Default)]
 pub struct Principal {
-    /// Empty without authentication.
-    pub name: String,
-    pub caller: Option<Arc<Caller>>,
+    pub caller: Arc<Caller>,
     pub request_bytes: AtomicU64,
     patterns: Vec<String>,
 }
 
 impl Principal {
     pub fn named(name: &str, tools: &[String], rate: Option<Rate>) -> Arc<Self> {
-        let caller = Some(Arc::new(Caller::new(name, tools, rate)));
-        Arc::new(Self { name: name.into(), caller, patterns: tools.into(), ..Self::default() })
+        let caller = Arc::new(Caller::named(name, tools, rate));
+        Arc::new(Self { caller, patterns: tools.into(), ..Self::default() })
     }
 
     /// Stands for every client of a server without authentication.
     pub fn anyone() -> Arc<Self> {
-        Arc::default()
+        Arc::new(Self { caller: Caller::anonymous(), ..Self::default() })
+    }
+
+    /// None without authentication.
+    pub fn name(&self) -> Option<&str> {
+        self.caller.name.as_deref()
     }
 
     /// The same caller with the same patterns. Its rate may differ.
     pub fn is_same_as(&self, other: &Self) -> bool {
-        self.name == other.name && self.patterns == other.patterns
+        self.name() == other.name() && self.patterns == other.patterns
     }
 
     /// The metrics name every tool.
     pub fn may_read_metrics(&self) -> bool {
-        self.caller.is_none() || self.patterns.iter().any(|it| it == "*" || it == METRICS)
+        self.name().is_none() || self.patterns.iter().any(|it| it == "*" || it == METRICS)
     }
 
     /// How much of a shared limit it may take: no caller can shut the others out.
     pub fn share_of(&self, total: u64) -> u64 {
-        if self.caller.is_some() { total.div_ceil(2) } else { total }
+        if self.name().is_some() { total.div_ceil(2) } else { total }
     }
 }

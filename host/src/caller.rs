@@ -1,0 +1,52 @@
+//! Who is calling, and what they may do.
+
+use std::sync::{Arc, LazyLock};
+
+use wildmatch::WildMatch;
+
+use crate::config::Rate;
+use crate::throttle::Throttle;
+
+/// It holds the caller's rate, so keep one across requests.
+#[derive(Default)]
+pub struct Caller {
+    /// Set for a caller that authenticated.
+    pub name: Option<Arc<str>>,
+    pub is_operator: bool,
+    pub read_only: bool,
+    pub throttle: Option<Throttle>,
+    /// With none, it may use nothing.
+    patterns: Vec<WildMatch>,
+}
+
+impl Caller {
+    pub fn named(name: &str, patterns: &[String], rate: Option<Rate>) -> Self {
+        Self {
+            name: Some(name.into()),
+            throttle: rate.map(Throttle::new),
+            patterns: patterns.iter().map(|pattern| WildMatch::new(pattern)).collect(),
+            ..Self::default()
+        }
+    }
+
+    /// The person at the command line or the console.
+    pub fn operator() -> Arc<Self> {
+        Arc::new(Self { is_operator: true, ..Self::with_every_tool() })
+    }
+
+    /// A stdio client, or any client of a server without authentication.
+    pub fn anonymous() -> Arc<Self> {
+        static ANONYMOUS: LazyLock<Arc<Caller>> =
+            LazyLock::new(|| Caller::with_every_tool().into());
+        ANONYMOUS.clone()
+    }
+
+    fn with_every_tool() -> Self {
+        Self { patterns: vec![WildMatch::new("*")], ..Self::default() }
+    }
+
+    /// Whether its patterns cover this name or URI.
+    pub fn matches(&self, name: &str) -> bool {
+        self.patterns.iter().any(|pattern| pattern.matches(name))
+    }
+}

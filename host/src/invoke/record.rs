@@ -1,0 +1,330 @@
+//! The last stage of a call: its outcome, span, metrics and audit record.
+
+use std::time::Duration;
+
+use belljar_telemetry::repeats::{Fingerprint, Looping};
+use belljar_telemetry::{Span, attribute, names};
+use rmcp::ErrorData;
+use rmcp::model::{CallToolResult, ContentBlock};
+use tokio_util::task::task_tracker::TaskTrackerToken;
+
+use super::call::Accepted;
+use super::failure::{Cause, Circumstances, refusals};
+use super::operation::Operation;
+use super::outcome::not_found;
+use super::{Failure, Finished, Host, Outcome, RequestInfo};
+use crate::catalog::Item;
+use crate::recorder::{Ending, ErrorType, Limit, OK, Privacy};
+use crate::sandbox::{ClientState, Environment, Incidents, Stop};
+use crate::source::{Answer, Request};
+
+const STATE_LOST_NOW: &str = "The tool's state was lost; the next call starts a new instance.";
+const STATE_LOST_BEFORE: &str =
+    "The tool's state from earlier calls was lost, so this call ran in a new instance.";
+
+/// What is noted of a call as it goes through its stages.
+pub(super) struct CallRecord {
+    operation: Operation,
+    pub privacy: Privacy,
+    /// Set until the call has been counted for loop detection, if it is to be.
+    pub fingerprint: Option<Fingerprint>,
+    counted_as: Option<Fingerprint>,
+    /// The answer if the source turns out not to have it. A tool has none.
+    if_not_found: Option<Result<Answer, ErrorData>>,
+    pub input_size: usize,
+    pub output_size: usize,
+    pub was_queued: bool,
+    pub queued: Duration,
+    /// On the call's clock. None if it never ran.
+    started_running: Option<Duration>,
+    _in_flight: TaskTrackerToken,
+}
+
+impl CallRecord {
+    pub fn begin(call: &Accepted, request: &Request, client: &ClientState) -> Self {
+        let (item, component) = (&call.item, &call.item.component);
+        let privacy =
+            Privacy { capture: component.capture, redactor: call.snapshot.redactor.clone() };
+        let target = request.arguments().map(|_| item.name.as_str());
+        let mut operation =
+            Operation::begin(&component.service, request.method(), target, &call.info);
+        let (span, mut fingerprint) = (&mut operation.span, None);
+        let if_not_found = match request {
+            Request::CallTool { arguments, .. } => {
+                span.set(names::GEN_AI_OPERATION_NAME, "execute_tool")
+                    .set(names::GEN_AI_TOOL_NAME, &item.name);
+                if let Some(text) =
+                    privacy.content(|| serde_json::to_string(arguments).unwrap_or_default())
+                {
+                    span.set(names::GEN_AI_TOOL_CALL_ARGUMENTS, text);
+                }
+                let counts = !client.resumed && !call.info.caller.is_operator;
+                fingerprint = counts.then(|| Fingerprint::of(&item.name, arguments));
+                None
+            }
+            Request::GetPrompt { .. } => {
+                span.set(names::GEN_AI_PROMPT_NAME, &item.name);
+                Some(Err(not_found(request)))
+            }
+            Request::ReadResource { .. } => Some(Err(not_found(request))),
+            Request::Complete(_) => Some(Ok(Answer::Completions(Vec::new()))),
+        };
+        Self {
+            operation,
+            privacy,
+            fingerprint,
+            counted_as: None,
+            if_not_found,
+            input_size: request.size(),
+            output_size: 0,
+            was_queued: false,
+            queued: Duration::ZERO,
+            started_running: None,
+            _in_flight: call.host.in_flight.token(),
+        }
+    }
+
+    pub fn span(&self) -> &Span {
+        &self.operation.span
+    }
+
+    pub fn start_running(&mut self, call: &Accepted, environment: &Environment) {
+        self.started_running = Some(environment.clock.elapsed());
+        self.count_for_loops(call, true);
+    }
+
+    pub fn running_time(&self, environment: &Environment) -> Duration {
+        self.started_running.map_or(Duration::ZERO, |since| environment.clock.elapsed() - since)
+    }
+
+    /// What it means that the source does not have what it listed.
+    pub fn not_found(&mut self) -> Result<Outcome, Cause> {
+        let kind = Some("not-found".into());
+        let own =
+            || Cause::Tool { kind, message: "The tool did not find what was asked for.".into() };
+        Ok(self
+            .if_not_found
+            .take()
+            .ok_or_else(own)?
+            .map_or_else(Outcome::Unknown, Outcome::Answered))
+    }
+
+    /// A call that is refused as a loop counts, but does not keep the loop from being forgotten.
+    fn count_for_loops(&mut self, call: &Accepted, renews: bool) {
+        let Some(fingerprint) = self.fingerprint.take() else { return };
+        self.counted_as = Some(fingerprint);
+        if let Some(Looping { mark, .. }) = call.host.loops.observe(&call.info, fingerprint, renews)
+        {
+            self.operation.span.set(mark.attribute(), true);
+            call.item.meters.iter().for_each(|meters| meters.repeats(mark, 1));
+        }
+    }
+
+    pub fn finish(
+        mut self,
+        call: &Accepted,
+        environment: &Environment,
+        ended: Result<Outcome, Cause>,
+    ) -> Finished {
+        let (host, component) = (&call.host, &call.item.component);
+        let (outcome, incidents) = self.conclude(call, environment, ended);
+        let (error, verdict) = match &outcome {
+            Outcome::Failed(failure) => (Some(failure.error_type), failure.error_type.name()),
+            Outcome::ClientLacks(_) => {
+                (call.item.meters.as_ref().map(|_| ErrorType::ToolError), "input_required")
+            }
+            Outcome::InputRequired(_) => (None, "input_required"),
+            Outcome::Unknown(_) => (None, "not_found"),
+            _ => (None, OK),
+        };
+        self.describe(environment, &outcome, error, &incidents);
+        self.measure(call, environment, error, &incidents);
+        if let Some(fingerprint) = self.counted_as {
+            host.loops.finish(&call.info, fingerprint, error.is_none());
+        }
+        host.audit(&self.operation, &call.info, Some(&call.item), verdict, &incidents);
+        let denials =
+            incidents.denials.iter().map(|it| host.denials.note(&component.stem, it)).collect();
+        let Operation { method, span, .. } = self.operation;
+        let trace_id = span.context().trace_id;
+        component.service.end(span);
+        let size = if let Outcome::Answered(_) = outcome { self.output_size as u64 } else { 0 };
+        let memory = Some(component.sandbox.holdings.account.charge(size));
+        Finished { outcome, method, trace_id, denials, memory }
+    }
+
+    /// Closes the environment, and adds to the outcome what happened in it.
+    fn conclude(
+        &mut self,
+        call: &Accepted,
+        environment: &Environment,
+        mut ended: Result<Outcome, Cause>,
+    ) -> (Outcome, Incidents) {
+        let (sandbox, ran) = (&*environment.sandbox, self.started_running.is_some());
+        let ending = match &ended {
+            Err(Cause::Stopped(Stop::Timeout | Stop::Cancelled) | Cause::Cancelled) => {
+                Ending::Interrupted
+            }
+            Err(Cause::Stopped(_)) => Ending::Trapped,
+            _ => Ending::Returned,
+        };
+        match &ended {
+            Err(Cause::InvalidArguments(_)) => self.count_for_loops(call, true),
+            Err(Cause::Looping(_)) => self.count_for_loops(call, false),
+            _ => {}
+        }
+        let closed = environment.close().expect("only this closes it");
+        let (recorded, mut incidents) = (closed.recorder.finish(ending), closed.incidents);
+        if recorded.dropped > 0 {
+            self.operation.span.set(names::BELLJAR_DROPPED, recorded.dropped);
+        }
+        let shortage = environment.usage.lock().shortage;
+        shortage.into_iter().for_each(|_| incidents.hit(Limit::Memory));
+        // However the tool puts it, the caller must not take a stopped write for a done one.
+        if incidents.stopped_write.is_some() {
+            ended = match ended {
+                Ok(Outcome::Answered(Answer::Tool(mut result))) => {
+                    (result.is_error, result.structured_content) = (Some(true), None);
+                    Err(Cause::ErrorResult(result.into()))
+                }
+                other => other,
+            };
+        }
+        let mut outcome = ended.unwrap_or_else(|cause| {
+            cause.limit().into_iter().for_each(|limit| incidents.hit(limit));
+            let (panic_text, redactor) = (&*recorded.panic_text, &*self.privacy.redactor);
+            let known =
+                Circumstances { sandbox, shortage, incidents: &incidents, panic_text, redactor };
+            Outcome::Failed(cause.into_failure(&known))
+        });
+        let lost = environment.kept.as_ref().filter(|_| ran).and_then(|kept| {
+            let lost_before = kept.take_lost().then_some(STATE_LOST_BEFORE);
+            // Nobody reads the result of a cancelled call, so the next one is told.
+            if matches!(&outcome, Outcome::Failed(it) if it.error_type == ErrorType::Cancelled) {
+                kept.mark_lost();
+            }
+            let lost_now = (ending != Ending::Returned).then_some(STATE_LOST_NOW);
+            lost_now.or(lost_before.filter(|_| !kept.is_shared))
+        });
+        match &mut outcome {
+            Outcome::Answered(Answer::Tool(result)) => {
+                let notes = lost.map(String::from).into_iter().chain(refusals(&incidents));
+                result.content.extend(notes.map(ContentBlock::text));
+            }
+            Outcome::Failed(failure) => failure.message.extend(lost.map(|it| format!("\n{it}"))),
+            _ => {}
+        }
+        (outcome, incidents)
+    }
+
+    fn describe(
+        &mut self,
+        environment: &Environment,
+        outcome: &Outcome,
+        error: Option<ErrorType>,
+        incidents: &Incidents,
+    ) {
+        if !self.operation.span.is_recording() {
+            return;
+        }
+        let (usage, ran) = (*environment.usage.lock(), self.running_time(environment));
+        let (span, privacy) = (&mut self.operation.span, &self.privacy);
+        span.set(names::BELLJAR_INPUT_SIZE, self.input_size);
+        if self.started_running.is_some() {
+            span.set(names::BELLJAR_QUEUE_DURATION, self.queued.as_secs_f64())
+                .set(names::BELLJAR_INSTANTIATE_DURATION, usage.instantiating.as_secs_f64())
+                .set(
+                    names::BELLJAR_RUN_DURATION,
+                    ran.saturating_sub(usage.instantiating).as_secs_f64(),
+                )
+                .set(names::BELLJAR_MEMORY_PEAK, usage.memory)
+                .set(names::BELLJAR_OUTPUT_SIZE, self.output_size);
+        }
+        for denial in &incidents.denials {
+            let mut attributes =
+                vec![attribute(names::BELLJAR_CAPABILITY, denial.capability.name())];
+            attributes.extend(
+                privacy.content(|| &denial.what).map(|it| attribute(names::BELLJAR_DENIED, it)),
+            );
+            span.event(names::event::BELLJAR_DENIAL, attributes);
+        }
+        for limit in &incidents.limits {
+            span.event(
+                names::event::BELLJAR_LIMIT,
+                vec![attribute(names::BELLJAR_LIMIT, limit.name())],
+            );
+        }
+        error.iter().for_each(|error| span.fail(error.name()));
+        match (outcome, error) {
+            (Outcome::Answered(Answer::Tool(result)), _) => {
+                if let Some(text) = privacy.content(|| result_text(result)) {
+                    span.set(names::GEN_AI_TOOL_CALL_RESULT, text);
+                }
+            }
+            (Outcome::Failed(Failure { error_type, kind, message, .. }), _) => {
+                let kind = kind.as_deref().map(|kind| privacy.redactor.redact(kind));
+                span.exception(
+                    kind.as_deref().unwrap_or(error_type.name()),
+                    privacy.error_text(message),
+                );
+            }
+            (_, Some(error)) => span.exception(error.name(), None),
+            _ => {}
+        }
+    }
+
+    /// A person's time is not the call's.
+    fn measure(
+        &self,
+        call: &Accepted,
+        environment: &Environment,
+        error: Option<ErrorType>,
+        incidents: &Incidents,
+    ) {
+        let took = environment.clock.elapsed();
+        let Some(meters) = &call.item.meters else {
+            return call.host.meters.request(
+                self.operation.method,
+                error.map(ErrorType::name),
+                took,
+            );
+        };
+        if self.started_running.is_some() {
+            meters.usage(self.queued, environment.usage.lock().memory);
+        }
+        incidents.limits.iter().for_each(|limit| meters.limit_hits(*limit, 1));
+        incidents.denials.iter().for_each(|denial| meters.denials(denial.capability, 1));
+        meters.call(error, took);
+    }
+}
+
+impl Host {
+    /// Records a request that reached no component. `item` is what it asked for, if that exists.
+    pub(super) fn record_refusal(
+        &self,
+        request: &Request,
+        info: &RequestInfo,
+        item: Option<&Item>,
+        outcome: Outcome,
+    ) -> Finished {
+        let operation = self.begin(request.method(), info);
+        let (verdict, error) = match &outcome {
+            Outcome::Failed(failure) => {
+                (failure.error_type.name(), ErrorData::internal_error("", None))
+            }
+            Outcome::Unknown(error) if item.is_none() => ("not_found", error.clone()),
+            Outcome::Unknown(error) => ("forbidden", error.clone()),
+            _ => ("forbidden", ErrorData::invalid_params("", None)),
+        };
+        self.audit(&operation, info, item, verdict, &Incidents::default());
+        let trace_id = operation.span.context().trace_id;
+        self.end(operation, Some(&error));
+        Finished { trace_id, ..Finished::of(request, outcome) }
+    }
+}
+
+fn result_text(result: &CallToolResult) -> String {
+    let texts =
+        result.content.iter().map(|block| block.as_text().map_or("[not text]", |it| &it.text));
+    texts.collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,82 @@
+//! The MCP client of one request: what it can answer, and how it is told and asked.
+
+#![expect(deprecated, reason = "log messages are deprecated, and still part of MCP")]
+
+use rmcp::model::{
+    ClientCapabilities, InputRequest, LoggingLevel, LoggingMessageNotificationParam,
+    ProgressNotificationParam, ServerRequest,
+};
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+use super::handler::Context;
+use crate::invoke::Client;
+use crate::sandbox::bindings::tracing::Level;
+use crate::sandbox::{Ask, Notice, Question};
+
+pub(super) fn can_answer(capabilities: Option<ClientCapabilities>) -> Vec<Ask> {
+    let Some(can) = capabilities else { return Vec::new() };
+    let asks = [
+        can.elicitation.map(|_| Ask::Elicitation),
+        can.sampling.map(|_| Ask::Sampling),
+        can.roots.map(|_| Ask::Roots),
+    ];
+    asks.into_iter().flatten().collect()
+}
+
+pub(super) struct McpClient<'a> {
+    pub context: &'a Context,
+    /// Whether it is of 2026-07-28 or later.
+    pub is_stateless: bool,
+    /// The least level of log message that it wants, if it wants any.
+    pub log_level: Option<LoggingLevel>,
+    /// Cancelled once the host takes no more messages, and so no more answers.
+    pub draining: &'a CancellationToken,
+}
+
+impl Client for McpClient<'_> {
+    fn can_answer(&self) -> Vec<Ask> {
+        can_answer(self.context.client_capabilities())
+    }
+
+    fn answers_in_next_request(&self) -> bool {
+        self.is_stateless
+    }
+
+    async fn answer(&self, question: &Question) -> Result<Value, String> {
+        let request = match question.request.clone() {
+            InputRequest::CreateMessage(request) => ServerRequest::CreateMessageRequest(request),
+            InputRequest::Elicitation(request) => ServerRequest::ElicitRequest(request),
+            InputRequest::ListRoots(request) => ServerRequest::ListRootsRequest(request),
+            _ => return Err("cannot be asked for".into()),
+        };
+        let sent = self.draining.run_until_cancelled(self.context.peer.send_request(request));
+        let answer = sent.await.ok_or("did not answer")?;
+        answer.map(|answer| json!(answer)).map_err(|error| format!("failed: {error}"))
+    }
+
+    async fn hear(&self, component: &str, notice: Notice) {
+        let peer = &self.context.peer;
+        match notice {
+            Notice::Progress { done, total, message } => {
+                let Some(token) = self.context.meta.get_progress_token() else { return };
+                let mut progress = ProgressNotificationParam::new(token, done);
+                (progress.total, progress.message) = (total.filter(|it| it.is_finite()), message);
+                peer.notify_progress(progress).await.ok();
+            }
+            Notice::Log { level, message } => {
+                let level = match level {
+                    Level::Trace | Level::Debug => LoggingLevel::Debug,
+                    Level::Info => LoggingLevel::Info,
+                    Level::Warn => LoggingLevel::Warning,
+                    Level::Error => LoggingLevel::Error,
+                };
+                if self.log_level.is_some_and(|least| level as u8 >= least as u8) {
+                    let log = LoggingMessageNotificationParam::new(level, message.into());
+                    peer.notify_logging_message(log.with_logger(component)).await.ok();
+                }
+            }
+            Notice::ResourceUpdated(_) | Notice::Waiting(_) => {}
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! The requests that have been read and not yet answered.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use rmcp::model::RequestId;
+use tokio::sync::Notify;
+use tokio_util::sync::CancellationToken;
+
+use crate::mcp::delivery::Delivery;
+
+#[derive(Default)]
+pub(super) struct Unanswered {
+    /// With a token if it is not rmcp that would cancel it.
+    requests: Mutex<HashMap<RequestId, (Arc<Delivery>, Option<CancellationToken>)>>,
+    emptied: Notify,
+}
+
+impl Unanswered {
+    pub fn add(&self, id: RequestId, cancel: Option<CancellationToken>) -> Arc<Delivery> {
+        let delivery = Arc::<Delivery>::default();
+        self.requests.lock().insert(id, (delivery.clone(), cancel));
+        delivery
+    }
+
+    pub fn remove(&self, id: &RequestId) -> Option<Arc<Delivery>> {
+        self.take(id).map(|(delivery, _)| delivery)
+    }
+
+    /// A cancelled request gets no answer.
+    pub fn cancel(&self, id: &RequestId) {
+        self.take(id).and_then(|(_, cancel)| cancel).inspect(CancellationToken::cancel);
+    }
+
+    fn take(&self, id: &RequestId) -> Option<(Arc<Delivery>, Option<CancellationToken>)> {
+        let mut requests = self.requests.lock();
+        let request = requests.remove(id);
+        if requests.is_empty() {
+            self.emptied.notify_waiters();
+        }
+        request
+    }
+
+    pub async fn is_empty(&self) {
+        loop {
+            let emptied = self.emptied.notified();
+            if self.requests.lock().is_empty() {
+                return;
+            }
+            emptied.await;
+        }
+    }
+}

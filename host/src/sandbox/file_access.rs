@@ -1,0 +1,182 @@
+//! Checks in front of WASI's file functions: the running call's right to write, and a cap on
+//! operations that never return.
+
+use std::fs::File;
+use std::sync::{Arc, Weak};
+
+use bytes::Bytes;
+use parking_lot::Mutex;
+use wasmtime::StoreContextMut;
+use wasmtime::component::{Linker, Resource, ResourceTable};
+use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemView};
+use wasmtime_wasi::p2::bindings::filesystem::preopens::Host as _;
+use wasmtime_wasi::p2::bindings::filesystem::types::{
+    DescriptorFlags, ErrorCode, HostDescriptor, NewTimestamp, OpenFlags, PathFlags,
+};
+use wasmtime_wasi::p2::{
+    DynOutputStream, FsResult, OutputStream, Pollable, StreamError, StreamResult,
+};
+
+use super::call::CallSlot;
+use super::{State, WASI};
+
+/// Each holds a thread. With this many, a component gets no files until some return.
+pub const MAX_BLOCKED_FILES: usize = 32;
+
+type Handle = Resource<Descriptor>;
+type Answer<T> = wasmtime::Result<(Result<T, ErrorCode>,)>;
+
+#[derive(Debug, thiserror::Error)]
+#[error("too many of its file operations are blocked")]
+pub(super) struct FilesBlocked;
+
+/// Files that an operation still holds after its instance has gone, as on a FIFO or a dead mount.
+#[derive(Default)]
+pub(super) struct BlockedFiles(Mutex<Vec<Weak<File>>>);
+
+impl BlockedFiles {
+    pub fn close_all(&self, mut handles: ResourceTable) {
+        let descriptors = handles.iter_mut().filter_map(|handle| handle.downcast_ref());
+        let mut files: Vec<_> = descriptors
+            .map(|descriptor| match descriptor {
+                Descriptor::File(file) => Arc::downgrade(&file.file),
+                Descriptor::Dir(dir) => Arc::downgrade(&dir.dir),
+            })
+            .collect();
+        drop(handles);
+        files.retain(|file| file.strong_count() > 0);
+        self.0.lock().append(&mut files);
+    }
+
+    fn is_full(&self) -> bool {
+        let mut files = self.0.lock();
+        files.retain(|file| file.strong_count() > 0);
+        files.len() >= MAX_BLOCKED_FILES
+    }
+}
+
+fn may_write(call: &CallSlot) -> bool {
+    call.environment().is_some_and(|environment| environment.may_write("a change to its files"))
+}
+
+fn answer<T>(result: FsResult<T>) -> Answer<T> {
+    Ok((match result {
+        Ok(value) => Ok(value),
+        Err(error) => Err(error.downcast()?),
+    },))
+}
+
+/// Replaces functions of `descriptor` with ones that refuse a read-only call, where `if` holds.
+macro_rules! guard_writes {
+    ($types:ident: $($name:literal $function:ident($($argument:ident: $type:ty),*) $(if $writes:expr)?;)*) => {$(
+        $types.func_wrap_async(
+            concat!("[method]descriptor.", $name),
+            |mut store: StoreContextMut<'_, State>, (handle, $($argument),*): (Handle, $($type),*)| {
+                Box::new(async move {
+                    if $($writes &&)? !may_write(&store.data().call) {
+                        return Ok((Err(ErrorCode::ReadOnly),));
+                    }
+                    answer(store.data_mut().filesystem().$function(handle, $($argument),*).await)
+                })
+            },
+        )?;
+    )*};
+}
+
+pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
+    // Every use of files begins here.
+    let mut preopens = linker.instance(&format!("wasi:filesystem/preopens@{WASI}"))?;
+    preopens.func_wrap("get-directories", |mut store, (): ()| {
+        if store.data().blocked_files.as_ref().is_some_and(|blocked| blocked.is_full()) {
+            return Err(FilesBlocked.into());
+        }
+        Ok((store.data_mut().filesystem().get_directories()?,))
+    })?;
+
+    let mut types = linker.instance(&format!("wasi:filesystem/types@{WASI}"))?;
+    guard_writes! { types:
+        "open-at" open_at(follow: PathFlags, path: String, how: OpenFlags, mode: DescriptorFlags)
+            if (how.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE)
+                || mode.contains(DescriptorFlags::WRITE));
+        "write" write(bytes: Vec<u8>, offset: u64);
+        "set-size" set_size(size: u64);
+        "set-times" set_times(accessed: NewTimestamp, modified: NewTimestamp);
+        "set-times-at" set_times_at(follow: PathFlags, path: String, accessed: NewTimestamp, modified: NewTimestamp);
+        "create-directory-at" create_directory_at(path: String);
+        "remove-directory-at" remove_directory_at(path: String);
+        "unlink-file-at" unlink_file_at(path: String);
+        "link-at" link_at(follow: PathFlags, from: String, other: Handle, to: String);
+        "symlink-at" symlink_at(from: String, to: String);
+        "rename-at" rename_at(from: String, other: Handle, to: String);
+    }
+    types.func_wrap(
+        "[method]descriptor.write-via-stream",
+        |mut store, (file, at): (Handle, u64)| {
+            let opened = store.data_mut().filesystem().write_via_stream(file, at);
+            guard_stream(store.data_mut(), opened)
+        },
+    )?;
+    types.func_wrap("[method]descriptor.append-via-stream", |mut store, (file,): (Handle,)| {
+        let opened = store.data_mut().filesystem().append_via_stream(file);
+        guard_stream(store.data_mut(), opened)
+    })
+}
+
+fn guard_stream(
+    state: &mut State,
+    opened: FsResult<Resource<DynOutputStream>>,
+) -> Answer<Resource<DynOutputStream>> {
+    let call = state.call.clone();
+    answer(opened.and_then(|stream| {
+        let table = state.filesystem().table;
+        let guarded = GuardedStream { stream: table.delete(stream)?, call };
+        Ok(table.push(Box::new(guarded) as DynOutputStream)?)
+    }))
+}
+
+/// A kept instance may have opened this in an earlier call, with other rights.
+struct GuardedStream {
+    stream: DynOutputStream,
+    call: CallSlot,
+}
+
+#[async_trait::async_trait]
+impl Pollable for GuardedStream {
+    async fn ready(&mut self) {
+        self.stream.ready().await;
+    }
+}
+
+impl GuardedStream {
+    fn check(&self) -> StreamResult<()> {
+        let refused = || std::io::Error::from(rustix::io::Errno::ROFS).into();
+        may_write(&self.call)
+            .then_some(())
+            .ok_or_else(|| StreamError::LastOperationFailed(refused()))
+    }
+}
+
+#[async_trait::async_trait]
+impl OutputStream for GuardedStream {
+    fn write(&mut self, bytes: Bytes) -> StreamResult<()> {
+        self.check()?;
+        self.stream.write(bytes)
+    }
+
+    async fn blocking_write_and_flush(&mut self, bytes: Bytes) -> StreamResult<()> {
+        self.check()?;
+        self.stream.blocking_write_and_flush(bytes).await
+    }
+
+    fn flush(&mut self) -> StreamResult<()> {
+        self.stream.flush()
+    }
+
+    fn check_write(&mut self) -> StreamResult<usize> {
+        self.stream.check_write()
+    }
+
+    async fn cancel(&mut self) {
+        self.stream.cancel().await;
+    }
+}

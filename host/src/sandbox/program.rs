@@ -1,0 +1,135 @@
+//! From a component's bytes to code that is compiled and linked.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use anyhow::{Result, anyhow};
+use tokio::sync::{Semaphore, SemaphorePermit, oneshot};
+use wasmtime::component::{Component, InstancePre, Linker};
+
+use super::cache::Cache;
+use super::{
+    State, client, clocks, compile, engine, env, file_access, http, limits, logging, otel, sockets,
+    tracing, workers,
+};
+
+const WASM_PAGE: u64 = 64 << 10;
+/// Each small compiler takes under 100 MiB.
+const MAX_SMALL_COMPILERS: usize = 4;
+
+/// A compiled and linked component.
+#[derive(Clone)]
+pub struct Program {
+    pub pre: InstancePre<State>,
+    pub imports: Arc<[String]>,
+}
+
+impl Program {
+    pub fn component(&self) -> &Component {
+        self.pre.component()
+    }
+
+    pub(super) fn initial_memory(&self) -> u64 {
+        let needs = self.component().resources_required();
+        needs.and_then(|needs| needs.max_initial_memory_size).unwrap_or(0) * WASM_PAGE
+    }
+
+    /// How many instances fit into half of the pool.
+    pub fn max_instances(&self) -> u32 {
+        self.component().resources_required().map_or(engine::SLOTS / 2, |needs| {
+            let by_memories = engine::SLOTS / 2 / needs.num_memories.max(1);
+            by_memories.min(engine::TABLE_SLOTS / 2 / needs.num_tables.max(1)).max(1)
+        })
+    }
+}
+
+pub struct ProgramLoader {
+    linker: Linker<State>,
+    cache: Cache,
+    small_compilers: Semaphore,
+    large_compiler: Semaphore,
+}
+
+/// The right to run a compiler.
+pub struct CompilerTurn<'a> {
+    _permit: SemaphorePermit<'a>,
+}
+
+impl ProgramLoader {
+    pub fn new() -> Result<Arc<Self>> {
+        limits::raise_descriptor_limit();
+        engine::check_address_space()?;
+        let mut linker = Linker::new(engine::shared());
+        wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+        // Some capabilities replace functions of WASI's.
+        linker.allow_shadowing(true);
+        let capabilities = [
+            env::link,
+            http::link,
+            clocks::link,
+            file_access::link,
+            sockets::link,
+            tracing::link,
+            logging::link,
+            otel::link,
+            client::link,
+        ];
+        capabilities.iter().try_for_each(|link| link(&mut linker))?;
+        let cores = workers().metrics().num_workers();
+        Ok(Arc::new(Self {
+            linker,
+            cache: Cache::open(),
+            small_compilers: Semaphore::new(cores.min(MAX_SMALL_COMPILERS)),
+            large_compiler: Semaphore::new(1),
+        }))
+    }
+
+    pub fn cache_folder(&self) -> Option<&Path> {
+        self.cache.folder()
+    }
+
+    /// The component whose SHA-256 is `digest`, if it has been compiled before. It blocks.
+    pub fn cached(&self, digest: &str) -> Option<Result<Program>> {
+        Some(self.link(&self.cache.get(digest)?))
+    }
+
+    /// Waits until a component of this size may be compiled. A large one takes every core and
+    /// hundreds of megabytes, so those go one at a time.
+    pub async fn compiler_turn(&self, bytes: usize) -> Result<CompilerTurn<'_>> {
+        let compilers =
+            if compile::is_large(bytes) { &self.large_compiler } else { &self.small_compilers };
+        Ok(CompilerTurn { _permit: compilers.acquire().await? })
+    }
+
+    /// Compiles `bytes`, whose SHA-256 is `digest`.
+    pub async fn compile(
+        self: &Arc<Self>,
+        bytes: Vec<u8>,
+        digest: String,
+        _turn: &CompilerTurn<'_>,
+    ) -> Result<Program> {
+        let this = self.clone();
+        on_own_thread(move || this.link(&this.cache.compile(&bytes, &digest)?)).await
+    }
+
+    fn link(&self, component: &Component) -> Result<Program> {
+        let kind = component.component_type();
+        let imports = kind.imports(engine::shared()).map(|(name, _)| name.to_owned()).collect();
+        let pre = self.linker.instantiate_pre(component).map_err(|error| {
+            anyhow!(
+                "it needs an import that Belljar does not provide ({error:#}); rebuild it against \
+                 WASI 0.2 alone, or compose it with a component that exports this"
+            )
+        })?;
+        Ok(Program { pre, imports })
+    }
+}
+
+/// A burst of loads would swell tokio's blocking pool, and tools' file operations can fill it.
+pub async fn on_own_thread<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T> + Send + 'static,
+) -> Result<T> {
+    let (done, result) = oneshot::channel();
+    std::thread::Builder::new().name("load".into()).spawn(move || done.send(work()).ok())?;
+    result.await?
+}

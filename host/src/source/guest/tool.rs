@@ -1,0 +1,193 @@
+//! Calling a tool, through either ABI.
+
+use std::sync::Arc;
+
+use rmcp::model::{CallToolResult, ContentBlock, Tool, ToolAnnotations};
+use serde_json::{Map, Value};
+use wasmtime::Store;
+use wasmtime::component::{Instance, Val};
+use wasmtime::error::Context;
+
+use super::plain::{Function, Returned};
+use super::{Guest, content};
+use crate::sandbox::bindings::tools;
+use crate::sandbox::{State, Work};
+use crate::source::{Answer, Fault, OwnTool, weight};
+use belljar_schema::{Schema, SchemaBudget};
+
+/// Bytes that take more than this once expanded are left as text until their call is admitted.
+const SMALL_EXPANSION: usize = 1 << 20;
+
+/// One tool of a guest.
+pub enum Callable {
+    Plain(Arc<Function>),
+    Described(Arc<Described>),
+}
+
+pub struct Described {
+    name: String,
+    input: Schema,
+    output: Option<Schema>,
+}
+
+impl Callable {
+    pub(super) fn plain(mut function: Function) -> (OwnTool, Self) {
+        let description = function.description.as_deref().map(|it| content::description(it).into());
+        let input = std::mem::take(&mut function.input_schema);
+        let mut listing = Tool::new_with_raw(function.name.clone(), description, input);
+        listing.output_schema = function.output_schema.take().map(Arc::new);
+        (OwnTool { interface: function.interface.clone(), listing }, Self::Plain(function.into()))
+    }
+
+    /// The error says why clients would refuse it.
+    pub(super) fn described(
+        info: tools::ToolInfo,
+        budget: &mut SchemaBudget,
+    ) -> Result<(OwnTool, Self), String> {
+        let input = Schema::accept(&info.input_schema, budget)
+            .map_err(|why| format!("its input schema is refused: {why}"))?;
+        let output = info.output_schema.as_deref().map(|it| Schema::accept(it, budget)).transpose();
+        let output = output.map_err(|why| format!("its output schema is refused: {why}"))?;
+
+        let description = content::description(&info.description);
+        let mut listing = Tool::new(content::label(&info.name), description, input.json().clone());
+        listing.title = info.title.as_deref().map(content::label);
+        listing.output_schema = output.as_ref().map(|schema| Arc::new(schema.json().clone()));
+        let tools::Annotations { read_only, destructive, idempotent, open_world } =
+            info.annotations;
+        let hints = ToolAnnotations::from_raw(None, read_only, destructive, idempotent, open_world);
+        listing.annotations = Some(hints).filter(|hints| *hints != ToolAnnotations::new());
+        let described = Described { name: info.name, input, output };
+        Ok((OwnTool { interface: None, listing }, Self::Described(described.into())))
+    }
+
+    pub fn has_patterns(&self) -> bool {
+        matches!(self, Self::Described(tool) if tool.input.has_patterns())
+    }
+
+    /// Checks `arguments`. The error names the field and what was expected.
+    pub fn prepare(
+        &self,
+        guest: &Guest,
+        arguments: Map<String, Value>,
+    ) -> Result<CallTool, String> {
+        Ok(CallTool(match self {
+            Self::Plain(function) => match function.expansion(&arguments) {
+                ..=SMALL_EXPANSION => {
+                    Prepared::Plain(function.clone(), function.arguments(arguments)?)
+                }
+                expansion => Prepared::Unexpanded(function.clone(), arguments, expansion),
+            },
+            Self::Described(tool) => {
+                let mut arguments = Value::Object(arguments);
+                tool.input.check(&mut arguments)?;
+                let json = sonic_rs::to_string(&arguments).map_err(|error| error.to_string())?;
+                Prepared::Described(tool.clone(), guest.exports.tools.clone(), json)
+            }
+        }))
+    }
+}
+
+pub struct CallTool(Prepared);
+
+enum Prepared {
+    Plain(Arc<Function>, Vec<Val>),
+    /// With what its bytes will take.
+    Unexpanded(Arc<Function>, Map<String, Value>, usize),
+    Described(Arc<Described>, Option<tools::GuestIndices>, String),
+}
+
+impl CallTool {
+    pub fn weight(&self) -> usize {
+        match &self.0 {
+            Prepared::Plain(_, arguments) => weight::of_values(arguments),
+            Prepared::Unexpanded(_, arguments, expansion) => {
+                weight::of_object(arguments) + expansion
+            }
+            Prepared::Described(.., arguments) => arguments.len(),
+        }
+    }
+}
+
+impl Work for CallTool {
+    type Output = Result<Answer, Fault>;
+
+    async fn run(
+        self,
+        store: &mut Store<State>,
+        instance: Instance,
+    ) -> wasmtime::Result<Self::Output> {
+        let result = match self.0 {
+            Prepared::Plain(function, arguments) => {
+                call_plain(&function, &arguments, store, instance).await?
+            }
+            Prepared::Unexpanded(function, arguments, _) => match function.arguments(arguments) {
+                Ok(arguments) => call_plain(&function, &arguments, store, instance).await?,
+                Err(why) => Err(Fault::InvalidArguments(why)),
+            },
+            Prepared::Described(tool, exports, arguments) => {
+                let limit = store.data().output_limit;
+                let tools = exports.context("no such export")?.load(&mut *store, &instance)?;
+                match tools.call_call(store, &tool.name, &arguments).await? {
+                    Ok(output) if tool.output.as_ref().is_some_and(Schema::has_patterns) => {
+                        tokio::task::spawn_blocking(move || tool.checked(output, limit)).await?
+                    }
+                    Ok(output) => tool.checked(output, limit),
+                    Err(error) => Err(error.into()),
+                }
+            }
+        };
+        Ok(result.map(Answer::Tool))
+    }
+}
+
+async fn call_plain(
+    function: &Function,
+    arguments: &[Val],
+    store: &mut Store<State>,
+    instance: Instance,
+) -> wasmtime::Result<Result<CallToolResult, Fault>> {
+    // wasmtime charges a whole `Val` for each byte of a `list<u8>`.
+    let fuel = store.data().output_limit.saturating_mul(size_of::<Val>());
+    store.set_hostcall_fuel(store.hostcall_fuel().max(fuel));
+    let export = instance.get_func(&mut *store, function.export).context("no such export")?;
+    let mut results = vec![Val::Bool(false); function.result_count];
+    export.call_async(store, arguments, &mut results).await?;
+    Ok(match function.returned(results) {
+        Returned::Nothing => Ok(result(Vec::new(), None)),
+        Returned::Text(text) => Ok(result(vec![ContentBlock::text(text)], None)),
+        Returned::Structured(object) => Ok(result(Vec::new(), Some(object.into()))),
+        Returned::Failed { kind, message } => Err(Fault::Failed { kind, message }),
+    })
+}
+
+impl Described {
+    fn checked(&self, output: tools::Output, limit: usize) -> Result<CallToolResult, Fault> {
+        if output.structured.as_ref().is_some_and(|json| !weight::fits(json, limit)) {
+            return Err(Fault::TooLarge);
+        }
+        let broken = |why: String| Fault::broken(format!("The tool's structured result {why}"));
+        let structured = output.structured.as_deref().map(serde_json::from_str::<Map<_, _>>);
+        let structured =
+            structured.transpose().map_err(|it| broken(format!("is no JSON object: {it}")))?;
+        let mut structured = structured.map(Value::Object);
+        if let Some(schema) = &self.output {
+            let value = structured.as_mut().ok_or_else(|| broken("is missing.".into()))?;
+            schema
+                .check(value)
+                .map_err(|why| broken(format!("breaks its output schema: {why}")))?;
+        }
+        Ok(result(output.content.into_iter().map(content::block).collect(), structured))
+    }
+}
+
+/// Structured content is repeated as text, for clients that read only that.
+fn result(mut content: Vec<ContentBlock>, structured: Option<Value>) -> CallToolResult {
+    if content.is_empty() {
+        let text = structured.as_ref().and_then(|value| sonic_rs::to_string(value).ok());
+        content.extend(text.map(ContentBlock::text));
+    }
+    let mut result = CallToolResult::success(content);
+    result.structured_content = structured;
+    result
+}
