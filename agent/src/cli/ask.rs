@@ -36,7 +36,7 @@ impl Ask {
         let mut dialogue = Dialogue::open(&self.dialogue, Slot::Ask, follows).await?;
         // A file or a pipe gets the answer alone, without the tries that failed halfway.
         dialogue.session.agent.echo = !self.json && std::io::stdout().is_terminal();
-        let report = dialogue.ask(&question, &super::on_interrupt()?).await;
+        let report = dialogue.ask(&question, &super::on_interrupt()).await;
         dialogue.session.close().await;
 
         let report = report?;

@@ -3,12 +3,13 @@
 use std::sync::mpsc;
 
 use anyhow::{Context, Result};
+use belljar_telemetry::signals::on_signals;
 use belljar_telemetry::terminal;
 use clap::Args;
 use rustix::termios::{OptionalActions, tcgetattr, tcsetattr};
 use rustyline::DefaultEditor;
 use rustyline::error::ReadlineError;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::SignalKind;
 use tokio::sync::oneshot;
 
 use super::dialogue::{Dialogue, DialogueArgs};
@@ -38,15 +39,8 @@ impl Chat {
 }
 
 async fn converse(dialogue: &mut Dialogue<'_>) -> Result<()> {
-    let (mut terminate, mut hangup) =
-        (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
-    let leave = tokio_util::sync::CancellationToken::new();
-    let leaving = leave.clone();
-    tokio::spawn(async move {
-        tokio::select! { _ = terminate.recv() => {}, _ = hangup.recv() => {} }
-        leaving.cancel();
-    });
-    let tools = dialogue.check(&super::on_interrupt()?).await?;
+    let leave = on_signals(&[SignalKind::terminate(), SignalKind::hangup()]);
+    let tools = dialogue.check(&super::on_interrupt()).await?;
     terminal::notice(format!(
         "Model: {}. Tools: {tools}. {HELP}",
         dialogue.session.agent.model.name
@@ -63,7 +57,7 @@ async fn converse(dialogue: &mut Dialogue<'_>) -> Result<()> {
             "/help" => terminal::notice(HELP),
             "/new" => dialogue.memory = Memory::default(),
             "/exit" | "/quit" | "exit" | "quit" => break,
-            question => match dialogue.ask(question, &super::on_interrupt()?).await {
+            question => match dialogue.ask(question, &super::on_interrupt()).await {
                 Ok(report) => dialogue.print(report, false).and_then(|()| print("\n"))?,
                 Err(error) => terminal::notice(format!("error: {error:#}")),
             },

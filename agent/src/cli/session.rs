@@ -8,9 +8,10 @@ use std::time::Duration;
 use anyhow::{Context, Result, anyhow};
 use belljar_telemetry::otlp::SpanKind;
 use belljar_telemetry::redact::Redactor;
+use belljar_telemetry::signals::on_signals;
 use belljar_telemetry::{Config, Options, Telemetry};
 use clap::Args;
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::SignalKind;
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -140,14 +141,6 @@ impl Session {
 }
 
 /// A token that Ctrl-C, SIGTERM or a closed terminal cancels.
-pub fn on_interrupt() -> Result<CancellationToken> {
-    let token = CancellationToken::new();
-    for kind in [SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()] {
-        let (mut signals, token) = (signal(kind)?, token.clone());
-        tokio::spawn(async move {
-            signals.recv().await;
-            token.cancel();
-        });
-    }
-    Ok(token)
+pub fn on_interrupt() -> CancellationToken {
+    on_signals(&[SignalKind::interrupt(), SignalKind::terminate(), SignalKind::hangup()])
 }

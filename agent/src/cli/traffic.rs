@@ -47,7 +47,7 @@ impl Traffic {
         let options = Options { prometheus: store.is_some(), store: store.clone() };
         let session = Arc::new(Session::new(&self.session, None, None, options)?);
         terminal::notice(format!("{}: {}", crate::NAME, session.telemetry.config().describe()));
-        let outcome = self.serve(&session, store, &super::on_interrupt()?).await;
+        let outcome = self.serve(&session, store, &super::on_interrupt()).await;
         session.close().await;
         outcome
     }

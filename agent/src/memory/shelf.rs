@@ -1,18 +1,17 @@
 //! The last conversation of `ask` and of `chat`, on disk, for their owner alone.
 
-use std::fs::{self, DirBuilder};
+use std::fs;
 use std::io::{ErrorKind, Write};
-use std::os::unix::fs::DirBuilderExt;
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result, ensure};
+use belljar_telemetry::folders;
 use belljar_telemetry::redact::Redactor;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::Memory;
-use crate::variable;
 
 const VERSION: u32 = 1;
 
@@ -23,7 +22,6 @@ pub enum Slot {
 }
 
 pub struct Shelf {
-    folder: Option<PathBuf>,
     keep: Duration,
 }
 
@@ -43,9 +41,7 @@ fn now() -> u64 {
 impl Shelf {
     /// Removes what has expired.
     pub fn open(keep: Duration) -> Self {
-        let usual = || Some(dirs::state_dir().or_else(dirs::data_local_dir)?.join("belljar"));
-        let state = variable("BELLJAR_STATE_DIR").map(PathBuf::from).or_else(usual);
-        let shelf = Self { folder: state.map(|it| it.join("conversations")), keep };
+        let shelf = Self { keep };
         for slot in [Slot::Ask, Slot::Chat] {
             shelf.read(slot).ok();
         }
@@ -53,8 +49,7 @@ impl Shelf {
     }
 
     fn path(&self, slot: Slot) -> Result<PathBuf> {
-        let folder = self.folder.as_ref().context("there is no home; set BELLJAR_STATE_DIR")?;
-        Ok(folder.join(match slot {
+        Ok(folders::state_path()?.join("conversations").join(match slot {
             Slot::Ask => "ask.json",
             Slot::Chat => "chat.json",
         }))
@@ -97,8 +92,7 @@ impl Shelf {
         let expires = saved.saturating_add(self.keep.as_millis().try_into().unwrap_or(u64::MAX));
         let stored = Stored { version: VERSION, saved, expires, conversation };
         let path = self.path(slot)?;
-        let folder = path.with_file_name("");
-        DirBuilder::new().recursive(true).mode(0o700).create(&folder)?;
+        let folder = folders::private(path.with_file_name(""))?;
         // It is made with mode 0600, and renamed so that nobody reads half of it.
         let mut file = tempfile::NamedTempFile::new_in(folder)?;
         file.write_all(&serde_json::to_vec(&stored)?)?;

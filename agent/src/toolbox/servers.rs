@@ -180,17 +180,6 @@ fn http_url(text: &str) -> Result<Url> {
     url.context("expected a URL such as http://127.0.0.1:8080/mcp")
 }
 
-/// Replaces `${VAR}` and `${VAR:-default}`.
-fn expand(mut text: &str) -> Result<String> {
-    let mut expanded = String::new();
-    while let Some((before, rest)) = text.split_once("${") {
-        let (inside, after) = rest.split_once('}').context("a `${` has no `}`")?;
-        let (name, default) =
-            inside.split_once(":-").map_or((inside, None), |(name, it)| (name, Some(it)));
-        let value = variable(name).or(default.map(String::from));
-        expanded += before;
-        expanded += &value.with_context(|| format!("{name} is not set"))?;
-        text = after;
-    }
-    Ok(expanded + text)
+fn expand(text: &str) -> Result<String> {
+    belljar_telemetry::expand::variables(text, variable)
 }
