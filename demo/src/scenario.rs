@@ -1,6 +1,7 @@
 //! Playing a scenario: switch its fault on, ask the agent, and check what happened.
 
 mod catalog;
+mod operator;
 mod stage;
 
 use std::io::Write;
@@ -37,15 +38,21 @@ pub struct Args {
     /// The shop that that agent's tools query
     #[arg(long, requires = "agent", value_name = "URL")]
     shop: Option<Url>,
+    /// That agent's host, where `approval` and `rogue` decide with the token in OPERATOR_TOKEN
+    #[arg(long, requires = "agent", value_name = "URL")]
+    host: Option<Url>,
 }
 
 pub async fn play(args: Args) -> Result<()> {
     let scenario = args.name.scenario();
-    let interrupt = on_interrupt()?;
-    let stage = match args.agent.zip(args.shop) {
+    let interrupt = on_interrupt();
+    let mut stage = match args.agent.zip(args.shop) {
         Some((agent, shop)) => Stage::running(agent, shop)?,
         None => Stage::start(args.tools, scenario.fault).await?,
     };
+    if scenario.acts.iter().any(|act| act.decision.is_some()) {
+        stage.add_operator(args.host).await?;
+    }
     say(format_args!("{}\n", scenario.story))?;
     let played = if args.name == Name::Outage {
         stage.switch(scenario.fault, args.duration.saturating_add(FAULT_GRACE)).await?;
@@ -66,7 +73,10 @@ async fn act_by_act(
 ) -> Result<()> {
     for act in &scenario.acts {
         say(format_args!("> {}\n", act.question))?;
-        let run = stage.ask(act.question, &act.options, true).await?;
+        let run = match act.decision {
+            Some(decision) => stage.ask_and_decide(act.question, &act.options, decision).await?,
+            None => stage.ask(act.question, &act.options, true).await?,
+        };
         say(format_args!("\n{}", run.report))?;
         check(scenario, act, &run, interrupt)?;
     }

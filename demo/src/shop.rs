@@ -5,6 +5,7 @@
 //! | `GET /health/{service}` | The health of `checkout`, `cart`, `payments`, `catalog`, `inventory` or `shipping` |
 //! | `GET`, `POST /api/v1/query`, `/api/v1/query_range` | The Prometheus HTTP API |
 //! | `GET /metrics` | The same series, for a real Prometheus to scrape |
+//! | `POST /ops/services/{service}/restart`, `GET /ops/restarts` | A pretend restart, and how many there were; `GET /ops/openapi.json` describes both |
 //! | `GET /healthz` | 200, whatever the fault |
 //! | `GET`, `PUT /fault` | `{"fault": "metrics-down", "seconds": 180}`; without `seconds` it stays on |
 //!
@@ -36,6 +37,7 @@
 mod evaluate;
 mod fault;
 mod health;
+mod ops;
 mod prometheus;
 mod promql;
 mod series;
@@ -66,6 +68,7 @@ pub async fn serve(listener: TcpListener, options: Options) -> anyhow::Result<()
         .route("/healthz", get(async || "ok\n"))
         .route("/metrics", get(async || series::exposition(series::now())))
         .with_state(switch.clone())
+        .nest("/ops", ops::routes())
         .merge(prometheus::routes(switch, options.prometheus)?);
     Ok(axum::serve(listener, app).await?)
 }

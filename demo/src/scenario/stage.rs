@@ -1,5 +1,6 @@
 //! Where a scenario is played: on processes started for it, or on a stack that is running.
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 use std::sync::Arc;
@@ -8,15 +9,18 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use belljar_telemetry::otlp::{Span, SpanKind};
 use belljar_telemetry::store::Stored;
+use belljar_telemetry::terminal;
 use reqwest::{Client, Url};
 use serde_json::{Value, json};
 use sre_copilot::options::RunOptions;
 use sre_copilot::report::{Report, Status};
 use sre_copilot::tap::Tap;
+use tempfile::TempDir;
 use tokio::net::TcpListener;
 use tokio::process::Command;
 
 use super::catalog::TOOLS;
+use super::operator::{Decision, Operator};
 use crate::shop::{self, Fault};
 
 const HOST_SERVICE: &str = "mcp-ops-tools";
@@ -26,6 +30,9 @@ pub struct Stage {
     client: Client,
     shop: Url,
     agent: Agent,
+    operator: Option<Operator>,
+    /// For a started host's state, and its tools if they are not the usual ones.
+    scratch: TempDir,
 }
 
 enum Agent {
@@ -37,6 +44,8 @@ pub struct Run {
     pub report: Report,
     /// What the processes exported. A running stack's go to its collector, so this is empty.
     pub spans: Vec<Arc<Stored<Span>>>,
+    /// How many the shop saw meanwhile.
+    pub restarts: u64,
 }
 
 impl Stage {
@@ -64,7 +73,55 @@ impl Stage {
             client: Client::builder().no_proxy().timeout(REQUEST_LIMIT).build()?,
             shop,
             agent,
+            operator: None,
+            scratch: TempDir::new()?,
         })
+    }
+
+    /// Gives a host of the stage's own the shop's operations API; a running one must have it.
+    pub async fn add_operator(&mut self, host: Option<Url>) -> Result<()> {
+        let Agent::Started { tools, .. } = &mut self.agent else {
+            self.operator = Some(Operator::of_host(&host.context("this scenario needs --host")?)?);
+            return Ok(());
+        };
+        // A copy, so that the user's own folder gains nothing.
+        let folder = self.scratch.path().join("tools");
+        std::fs::create_dir(&folder)?;
+        for file in TOOLS.iter().flat_map(|it| [format!("{it}.wasm"), format!("{it}.toml")]) {
+            std::fs::copy(tools.join(&file), folder.join(&file))
+                .with_context(|| format!("cannot copy {file}"))?;
+        }
+        let demo = std::path::absolute(tools.join("../demo"))?;
+        std::os::unix::fs::symlink(demo, self.scratch.path().join("demo"))?;
+        let operator = Operator::of_folder(&folder, self.scratch.path().join("state"));
+        let api = self.shop.join("ops")?;
+        let source = format!("openapi:{api}/openapi.json");
+        let add = ["add", &source, "--name", "ops", "--base-url", api.as_str()];
+        terminal::notice(format!("$ belljar {}", add.join(" ")));
+        terminal::flush();
+        operator.belljar(&add).await?;
+        (*tools, self.operator) = (folder, Some(operator));
+        Ok(())
+    }
+
+    pub async fn ask_and_decide(
+        &self,
+        question: &str,
+        options: &RunOptions,
+        decision: Decision,
+    ) -> Result<Run> {
+        let operator = self.operator.as_ref().context("there is no operator")?;
+        let (before, earlier) = (self.restarts().await?, operator.held().await?);
+        let run = tokio::select! {
+            run = self.ask(question, options, true) => run?,
+            failed = operator.decide(decision, &earlier) => match failed? {},
+        };
+        Ok(Run { restarts: self.restarts().await?.saturating_sub(before), ..run })
+    }
+
+    async fn restarts(&self) -> Result<u64> {
+        let response = self.client.get(self.shop.join("ops/restarts")?).send().await?;
+        Ok(response.json::<HashMap<String, u64>>().await?.values().sum())
     }
 
     pub async fn switch(&self, fault: Fault, limit: Duration) -> Result<()> {
@@ -95,7 +152,7 @@ impl Stage {
                 let mut spans = tap.store().spans();
                 spans.retain(|span| hex::encode(&span.trace_id) == report.trace_id);
                 ensure!(!spans.is_empty(), "the agent exported no span");
-                Ok(Run { report, spans })
+                Ok(Run { report, spans, restarts: 0 })
             }
             Agent::Running { url, token } => {
                 let body = json!({ "question": question, "options": options });
@@ -107,7 +164,7 @@ impl Stage {
                     "the agent answered {status}: {}",
                     response.text().await?
                 );
-                Ok(Run { report: response.json().await?, spans: Vec::new() })
+                Ok(Run { report: response.json().await?, spans: Vec::new(), restarts: 0 })
             }
         }
     }
@@ -123,6 +180,8 @@ impl Stage {
             "--json",
             "--mode=mock",
             "--retries=1",
+            "--keep=0s",
+            "--no-input",
             "--host-service",
             HOST_SERVICE,
         ]);
@@ -133,8 +192,9 @@ impl Stage {
         // A manifest reads an empty variable as unset.
         command.env("SHOP_URL", self.shop.origin().ascii_serialization()).env("RUNBOOKS_DIR", "");
         // Staged faults do not belong in the user's own history.
-        command.env("BELLJAR_STATE_DIR", program.with_file_name("demo-state"));
-        command.stdin(Stdio::null()).stdout(Stdio::piped());
+        command.env("BELLJAR_STATE_DIR", self.scratch.path().join("state"));
+        command.env_remove("AGENT_INSTRUCTIONS");
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).kill_on_drop(true);
         Ok(command)
     }
 }

@@ -95,6 +95,10 @@ const SERVICES: &[Service] = &[
     },
 ];
 
+pub(super) fn exists(name: &str) -> bool {
+    SERVICES.iter().any(|service| service.name == name)
+}
+
 pub(super) async fn report(
     State(switch): State<Arc<Switch>>,
     Path(name): Path<String>,
