@@ -15,13 +15,19 @@ pub(super) fn snake(text: &str) -> String {
 
 /// `<prefix>_<function>`, without saying the prefix twice.
 pub fn name(prefix: &str, function: &str) -> String {
-    let (snake_prefix, snake_function) = (snake(prefix), snake(function));
-    let repeats = snake_function
+    name_as_spelled(prefix, &snake(function))
+}
+
+/// The same, changing only what MCP does not allow in a name.
+pub(super) fn name_as_spelled(prefix: &str, function: &str) -> String {
+    let is_illegal = |c: char| !c.is_ascii_alphanumeric() && !"_-.".contains(c);
+    let (snake_prefix, function) = (snake(prefix), function.replace(is_illegal, "_"));
+    let repeats = function
         .strip_prefix(&snake_prefix)
         .is_some_and(|rest| rest.is_empty() || rest.starts_with('_'));
     let mut name = match snake_prefix.is_empty() || repeats {
-        true => snake_function,
-        false => format!("{snake_prefix}_{snake_function}"),
+        true => function,
+        false => format!("{snake_prefix}_{function}"),
     };
     if name.is_empty() || name.starts_with(|c: char| c.is_ascii_digit()) {
         name.insert(0, '_');
@@ -71,6 +77,7 @@ mod tests {
             assert_eq!(name(prefix, function), expected);
             assert!(Claim::new(prefix).covers(expected), "{expected}");
         }
+        assert_eq!(name_as_spelled("My-Notes", "API-get.self é"), "my_notes_API-get.self__");
         let (first, second) = (name(&long, "a"), name(&long, "b"));
         assert!(first.len() == MAX_NAME && first != second && Claim::new(&long).covers(&first));
         assert!(!Claim::new("tool1").covers("tool10_echo"));

@@ -7,7 +7,7 @@ use rmcp::model::Tool;
 use wildmatch::WildMatch;
 
 use super::manifest::{Manifest, ToolSettings};
-use super::naming::{name, snake};
+use super::naming::{name, name_as_spelled, snake};
 use crate::config::did_you_mean;
 use crate::sandbox::Mount;
 use crate::source::{Description, OwnTool, Skipped};
@@ -46,7 +46,12 @@ impl NamedTools {
                 }
                 _ => short(tool),
             };
-            let spellings = [name(prefix, &function), function, short(tool)];
+            let listed = match description.keeps_spelling {
+                true => name_as_spelled(prefix, &tool.listing.name),
+                false => name(prefix, &function),
+            };
+            let spellings =
+                [listed.clone(), snake(&listed), name(prefix, &function), function, short(tool)];
             let chosen: Vec<&ToolSettings> =
                 spellings.iter().filter_map(|it| settings.get(it).copied()).collect();
             let is_only = |name: &str| only.iter().any(|it| it.matches(name));

@@ -6,6 +6,7 @@
 mod answer;
 mod guest;
 mod loader;
+mod protocol;
 mod request;
 mod weight;
 
@@ -55,6 +56,8 @@ pub trait Invocation: Send {
 pub struct Description {
     /// SHA-256 of the file that it came from, in hex.
     pub digest: String,
+    /// What an MCP server would tell a model about itself.
+    pub instructions: Option<String>,
     pub tools: Vec<OwnTool>,
     pub prompts: Vec<Prompt>,
     pub resources: Vec<Resource>,
@@ -64,6 +67,8 @@ pub struct Description {
     pub talks_to_client: bool,
     /// Whether it assumes that it lives on, and so gets an instance for each caller by default.
     pub keeps_state: bool,
+    /// Whether its tools keep their own spelling, since their descriptions name each other.
+    pub keeps_spelling: bool,
 }
 
 pub struct OwnTool {

@@ -1,0 +1,135 @@
+//! One request to a server, and all that the server says before it replies.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use belljar_telemetry::redact::clip;
+use rmcp::model::{ErrorCode, ErrorData};
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use super::replies::parse;
+use crate::recorder::Stream;
+use crate::sandbox::bindings::tracing::Level;
+use crate::sandbox::{Ask, Environment, Notice, Question};
+use crate::source::weight;
+
+/// Of a question or a notice.
+const MAX_PARAMS_BYTES: usize = 1 << 20;
+const NOTICE_CHARS: usize = 4096;
+
+/// A result as JSON that is yet to be parsed, or the server's error.
+pub type Reply = Result<String, ErrorData>;
+
+/// Carries JSON-RPC messages as text, one at a time.
+pub trait Connection: Send {
+    type Error: Send;
+
+    fn send(&mut self, message: String) -> impl Future<Output = Result<(), Self::Error>> + Send;
+
+    fn receive(&mut self) -> impl Future<Output = Result<String, Self::Error>> + Send;
+}
+
+#[derive(Deserialize)]
+struct Message<'a> {
+    #[serde(borrow)]
+    id: Option<&'a RawValue>,
+    method: Option<String>,
+    params: Option<&'a RawValue>,
+    result: Option<&'a RawValue>,
+    error: Option<&'a RawValue>,
+}
+
+pub async fn notify<C: Connection>(connection: &mut C, method: &str) -> Result<(), C::Error> {
+    connection.send(json!({"jsonrpc": "2.0", "method": method}).to_string()).await
+}
+
+/// Until the reply comes, progress, logs and questions go to the call's client.
+pub async fn request<C: Connection>(
+    connection: &mut C,
+    environment: &Environment,
+    method: &str,
+    mut params: Value,
+) -> Result<Reply, C::Error> {
+    static IDS: AtomicU64 = AtomicU64::new(1);
+    let id = IDS.fetch_add(1, Relaxed);
+    params["_meta"]["progressToken"] = id.into();
+    let mut message = json!({"jsonrpc": "2.0", "id": id, "method": method});
+    message["params"] = params;
+    connection.send(message.to_string()).await?;
+    let ours = id.to_string();
+    loop {
+        let text = connection.receive().await?;
+        match serde_json::from_str(&text) {
+            Ok(Message { id: Some(asking), method: Some(method), params, .. }) => {
+                let outcome = match answer(environment, &method, small(params)).await {
+                    Ok(result) => format!(r#""result":{result}"#),
+                    Err(error) => format!(r#""error":{}"#, json!(error)),
+                };
+                connection.send(format!(r#"{{"jsonrpc":"2.0","id":{asking},{outcome}}}"#)).await?;
+            }
+            Ok(Message { method: Some(method), params, .. }) => {
+                notice(&method, &small(params), id).into_iter().for_each(|it| environment.tell(it));
+            }
+            Ok(Message { id: Some(id), result, error, .. }) if id.get() == ours => {
+                return Ok(result.map(|it| it.get().into()).ok_or_else(|| refusal(small(error))));
+            }
+            // Some servers log where only messages should go.
+            _ => environment.print(Stream::Stdout, (text + "\n").as_bytes()),
+        }
+    }
+}
+
+fn small(json: Option<&RawValue>) -> Value {
+    let json = json.map(RawValue::get).filter(|it| weight::fits(it, MAX_PARAMS_BYTES));
+    json.and_then(|it| parse(it).ok()).unwrap_or_else(|| json!({}))
+}
+
+fn refusal(error: Value) -> ErrorData {
+    serde_json::from_value(error)
+        .unwrap_or_else(|_| ErrorData::internal_error("The server's reply has no result.", None))
+}
+
+async fn answer(
+    environment: &Environment,
+    method: &str,
+    params: Value,
+) -> Result<Value, ErrorData> {
+    let kind = match method {
+        "ping" => return Ok(json!({})),
+        "elicitation/create" => Ask::Elicitation,
+        "sampling/createMessage" => Ask::Sampling,
+        "roots/list" => Ask::Roots,
+        _ => return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "Method not found", None)),
+    };
+    let request = serde_json::from_value(json!({"method": method, "params": params}));
+    let request = request.map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
+    let answered = environment.ask(Question { key: kind.name().into(), kind, request }).await;
+    answered.map_err(|why| ErrorData::internal_error(why, None))
+}
+
+fn notice(method: &str, params: &Value, token: u64) -> Option<Notice> {
+    let short = |text: &str| clip(text, NOTICE_CHARS).into_owned();
+    Some(match method {
+        "notifications/progress" if params["progressToken"] == token => Notice::Progress {
+            done: params["progress"].as_f64()?,
+            total: params["total"].as_f64(),
+            message: params["message"].as_str().map(short),
+        },
+        "notifications/message" => {
+            let level = match params["level"].as_str()? {
+                "debug" => Level::Debug,
+                "info" | "notice" => Level::Info,
+                "warning" => Level::Warn,
+                _ => Level::Error,
+            };
+            let data = &params["data"];
+            let message = data.as_str().map_or_else(|| short(&data.to_string()), short);
+            Notice::Log { level, message }
+        }
+        "notifications/resources/updated" => {
+            Notice::ResourceUpdated(short(params["uri"].as_str()?))
+        }
+        _ => return None,
+    })
+}
