@@ -47,6 +47,8 @@ pub enum Place {
     Folder(PathBuf),
     /// This process's memory, for a console that may keep nothing.
     Memory,
+    /// Nowhere, for this reason.
+    Unusable(String),
 }
 
 /// Each source has its own file, and so its own quota.
@@ -69,7 +71,7 @@ impl Place {
     pub(crate) fn file(&self, source: Source) -> Option<PathBuf> {
         match self {
             Self::Folder(folder) => Some(folder.join(source.file())),
-            Self::Memory => None,
+            Self::Memory | Self::Unusable(_) => None,
         }
     }
 
@@ -79,6 +81,9 @@ impl Place {
 
     /// Names the file, the cause and the remedy.
     pub(crate) fn explain(&self, source: Source, error: &anyhow::Error) -> String {
+        if let Self::Unusable(why) = self {
+            return why.clone();
+        }
         let remedy = match code(error) {
             Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => {
                 "; delete its folder to start a new history"
@@ -122,6 +127,7 @@ impl Place {
     }
 
     fn open(&self, source: Source, flags: OpenFlags) -> Result<Connection> {
+        ensure!(!matches!(self, Self::Unusable(_)), "there is no folder for it");
         let flags = flags | OpenFlags::SQLITE_OPEN_NO_MUTEX | OpenFlags::SQLITE_OPEN_URI;
         let connection = Connection::open_with_flags(self.address(source), flags)?;
         connection.busy_timeout(PATIENCE)?;

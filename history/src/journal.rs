@@ -6,6 +6,7 @@ use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
+use belljar_telemetry::names::metric::BELLJAR_HISTORY_DROPPED;
 use belljar_telemetry::terminal::notice;
 use parking_lot::{Condvar, Mutex};
 use rusqlite::ErrorCode;
@@ -143,7 +144,7 @@ impl Journal {
         let cause = trouble.get_or_insert_with(cause);
         self.warned.call_once(|| {
             notice(format!(
-                "warning: history is not being kept: {cause}. belljar.history.dropped counts \
+                "warning: history is not being kept: {cause}. {BELLJAR_HISTORY_DROPPED} counts \
                  what is lost"
             ));
         });

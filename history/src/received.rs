@@ -84,7 +84,11 @@ fn entry(span: &Stored<Span>) -> Entry<&str> {
         started: span.start_time_unix_nano,
         duration: span.end_time_unix_nano.saturating_sub(span.start_time_unix_nano),
         labels: Labels {
-            method: label(names::MCP_METHOD_NAME),
+            method: match span.name.as_str() {
+                // The agent's span around its handshakes.
+                "list tools" if !span.failed() => "tools/list",
+                _ => label(names::MCP_METHOD_NAME),
+            },
             tool,
             component: "",
             caller: label(names::ENDUSER_ID),

@@ -165,7 +165,13 @@ impl Reader {
                 }
             }
         }
+        reader.unreadable.dedup();
         reader
+    }
+
+    /// Whether there is no file to read.
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
     }
 
     /// Asks each file in turn. An error names the file.

@@ -11,6 +11,7 @@ mod catalog;
 pub mod cli;
 mod config;
 mod console;
+mod history;
 mod install;
 mod invoke;
 mod mcp;

@@ -133,6 +133,7 @@ pub mod metric {
     pub const BELLJAR_SETTINGS_FAILING: &str = "belljar.settings.failing";
     pub const BELLJAR_TOOL_APPROVALS: &str = "belljar.tool.approvals";
     pub const BELLJAR_COMPONENT_FAILING: &str = "belljar.component.failing";
+    pub const BELLJAR_HISTORY_DROPPED: &str = "belljar.history.dropped";
     pub const BELLJAR_TELEMETRY_DROPPED: &str = "belljar.telemetry.dropped";
     pub const GEN_AI_CLIENT_TOKEN_USAGE: &str = "gen_ai.client.token.usage";
     pub const GEN_AI_CLIENT_OPERATION_DURATION: &str = "gen_ai.client.operation.duration";

@@ -4,37 +4,12 @@ import json
 import re
 
 from console_process import Console
+from console_steps import call, choose, field, go, object_of, span
 from opentelemetry.trace import StatusCode
 from playwright.sync_api import Locator, Page, expect
 from support import AGENT, Folder, Upstream, eventually, run, wat
 
 MARKUP = "<img src=x onerror=\"document.title='ran'\"><b>bold</b>"
-
-
-def choose(page: Page, tool: str) -> None:
-    page.locator("aside").get_by_text(tool, exact=True).click()
-    expect(page.get_by_role("heading", level=1)).to_have_text(tool)
-
-
-def field(page: Page, name: str) -> Locator:
-    return page.get_by_label(name, exact=True)
-
-
-def call(page: Page, tool: str, **typed: str) -> Locator:
-    choose(page, tool)
-    for name, value in typed.items():
-        field(page, name).fill(value)
-    page.get_by_role("button", name="Call").click()
-    expect(page.get_by_role("link", name="Open trace")).to_be_visible()
-    return field(page, "Result")
-
-
-def go(page: Page, section: str) -> None:
-    page.get_by_role("navigation").get_by_role("link", name=section).click()
-
-
-def span(page: Page, name: str) -> Locator:
-    return page.locator(".span").filter(has=page.locator(".name").get_by_text(name, exact=True))
 
 
 def test_a_dropped_file_appears_is_called_and_leaves_a_trace(page: Page, folder: Folder):
@@ -125,10 +100,6 @@ def test_markup_from_a_tool_stays_text(page: Page, folder: Folder):
 def test_an_image_is_drawn(page: Page, folder: Folder):
     folder.add("traced")
     expect(call(page, "traced_image").get_by_role("img")).to_have_js_property("naturalWidth", 64)
-
-
-def object_of(properties: dict, *required: str) -> dict:
-    return {"type": "object", "properties": properties, "required": required}
 
 
 def test_the_form_sends_what_was_filled_in_exactly(page: Page, folder: Folder):
@@ -237,7 +208,7 @@ def test_another_sender_s_trace_shows_tokens_repeats_and_errors(page: Page, cons
     sender.shutdown()
 
     expect(page.locator(".figures")).to_contain_text(re.compile(r"3,000 in, 300 out.*\$0\.0180"))
-    expect(page.locator(".heading .badge")).to_have_text(["1 error", "1 repeat"])
+    expect(page.locator(".heading .badge")).to_have_text(["1 error", "repeat"])
     expect(span(page, "first turn")).to_contain_text("1,000 in, 100 out")
     expect(span(page, "client").locator(".badge")).to_have_text(["timeout", "repeat"])
     expect(span(page, MARKUP).locator(".service")).to_have_text(MARKUP)

@@ -1,12 +1,13 @@
 """What the console's server refuses, and how much it keeps."""
 
+import json
+import random
+
 import pytest
-from console_process import Console
+from console_process import PROTOBUF, Console, made
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from opentelemetry.proto.collector.trace.v1.trace_service_pb2 import ExportTraceServiceRequest
 from support import Folder, belljar, eventually
-
-PROTOBUF = {"Content-Type": "application/x-protobuf"}
 
 
 @pytest.fixture
@@ -20,12 +21,12 @@ def test_the_page_and_its_data_need_the_token(echoing: Console, folder: Folder):
     with Console(folder) as other:
         stale = other.token
     calls = {"/api/tools/echo": '{"text": "hi"}'}
-    for path in ["/", "/api/state", "/api/traces", "/api/traces/00", *calls]:
+    for path in ["/", "/api/state", "/api/traces", "/api/traces/00", "/api/tools/other", *calls]:
         for headers in [{}, {"Authorization": "Bearer "}, {"Authorization": f"Bearer {stale}"}]:
             refusal = echoing.request(path, headers, calls.get(path))
             assert (refusal.status, "Open the URL" in refusal.text) == (401, True)
         assert echoing.request(f"{path}?token={stale}", body=calls.get(path)).status == 401
-    assert not any(trace["name"] == "tools/call echo" for trace in echoing.api("traces"))
+    assert not any(trace["name"] == "tools/call echo" for trace in echoing.api("traces")["traces"])
     assert echoing.request("/api/tools/echo", echoing.bearer, '{"text": "hi"}').status == 200
 
 
@@ -64,17 +65,34 @@ def test_bad_requests_get_a_reason(echoing: Console):
     assert echoing.request("/v1/traces", PROTOBUF, b"\xff\xff").status == 400
 
 
-def test_old_traces_make_way_for_new_ones(console: Console):
-    sender = console.sender("flood")
-    tracer = sender.get_tracer("test")
-    ids = []
-    for _ in range(250):
-        with tracer.start_span("large", attributes={"padding": "x" * 80_000}) as span:
-            ids.append(f"{span.get_span_context().trace_id:032x}")
-        sender.force_flush()
-    sender.shutdown()
-    assert [trace["id"] for trace in console.api("traces")] == ids[::-1][:200]
-    assert console.api(f"traces/{ids[0]}") is None
+def test_a_flood_from_others_evicts_only_their_own_and_is_never_a_call(folder: Folder):
+    folder.settings('[history]\nsize = "4MiB"')
+    folder.add("echo")
+    folder.call("echo", {"text": "hi"})
+    noise = random.Random(1)
+    with Console(folder) as console:
+        ids = []
+        for trace in range(1, 41):
+            posing = {"mcp.method.name": "tools/call", "gen_ai.tool.name": "echo"}
+            posing["padding"] = noise.randbytes(50_000).hex()
+            ids.append(console.send(trace, made(1, "tools/call echo", attributes=posing)))
+        *theirs, ours = [trace["id"] for trace in console.api("traces")["traces"]]
+        assert 1 < len(theirs) < 10 and theirs == ids[::-1][: len(theirs)]
+        assert console.api(f"traces/{ids[0]}") is None
+        assert len(console.api("tools/echo")["calls"]) == 1
+    calls = json.loads(belljar("calls", "--dir", folder.path, "--json").stdout)
+    assert [call["trace_id"] for call in calls] == [ours]
+
+
+def test_with_history_off_it_shows_its_own_calls_until_it_stops(folder: Folder):
+    folder.settings("[history]\nenabled = false")
+    folder.add("echo")
+    for _ in range(2):
+        with Console(folder) as console:
+            assert console.request("/api/tools/echo", console.bearer, '{"text": ""}').status == 200
+            console.send(1, made(1, "theirs"))
+            names = [trace["name"] for trace in console.api("traces")["traces"]]
+            assert names == ["theirs", "tools/call echo"]
 
 
 def test_a_huge_trace_is_counted_whole_and_drawn_in_part(console: Console):
@@ -96,7 +114,7 @@ def test_records_that_arrive_twice_show_once(console: Console):
     logs.resource_logs.add().scope_logs.add(log_records=[line, line])
     for signal, export in [("traces", traces), ("logs", logs)] * 2:
         assert console.request(f"/v1/{signal}", PROTOBUF, export.SerializeToString()).status == 200
-    [summary] = console.api("traces")
+    [summary] = console.api("traces")["traces"]
     [span] = console.api(f"traces/{summary['id']}")["spans"]
     assert (summary["spans"], len(span["logs"])) == (1, 2)
 

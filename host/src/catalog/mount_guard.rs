@@ -9,7 +9,8 @@ pub(super) struct MountGuard {
     /// Where each thing is, with links followed, and what it is.
     unreadable: Vec<(PathBuf, &'static str)>,
     unwritable: Vec<(PathBuf, &'static str)>,
-    cache: Option<PathBuf>,
+    /// Folders that no mount may lie in either.
+    closed: Vec<(PathBuf, &'static str)>,
 }
 
 /// The file that `path` leads to, and each folder in which a link or a rename could redirect it.
@@ -29,9 +30,10 @@ impl MountGuard {
         self.unreadable.extend(places(path).map(|place| (place, what)));
     }
 
-    pub fn hide_cache(&mut self, folder: &Path) {
-        self.hide(folder, "the compile cache");
-        self.cache = Some(folder.into());
+    /// `folder` is a real path.
+    pub fn hide_folder(&mut self, folder: &Path, what: &'static str) {
+        self.hide(folder, what);
+        self.closed.push((folder.into(), what));
     }
 
     pub fn freeze(&mut self, path: &Path, what: &'static str) {
@@ -49,10 +51,8 @@ impl MountGuard {
                 "its mount `{written}` contains {what} (`{name}`); mount a narrower folder"
             ));
         }
-        if self.cache.as_ref().is_some_and(|cache| folder.starts_with(cache)) {
-            return Err(format!(
-                "its mount `{written}` is inside the compile cache; mount another folder"
-            ));
+        if let Some((_, what)) = self.closed.iter().find(|(closed, _)| folder.starts_with(closed)) {
+            return Err(format!("its mount `{written}` is inside {what}; mount another folder"));
         }
         // A tool that can write above a mount could swap it for a link to anywhere.
         let above = |place: PathBuf| {

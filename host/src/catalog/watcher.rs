@@ -9,7 +9,7 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use belljar_telemetry::Telemetry;
+use belljar_telemetry::{Telemetry, folders};
 use tokio::sync::watch;
 
 use super::entry::Entry;
@@ -196,7 +196,11 @@ impl Watcher {
         let sources =
             self.entries.values().map(|it| &it.sources).chain([&self.settings.current.sources]);
         sources.flat_map(|it| &it.secret_files).for_each(|path| guard.hide(path, "a secret file"));
-        self.loader.programs.cache_folder().into_iter().for_each(|path| guard.hide_cache(path));
+        let cache = self.loader.programs.cache_folder();
+        cache.into_iter().for_each(|path| guard.hide_folder(path, "the compile cache"));
+        // It is made now, so that it cannot appear inside a mount later.
+        folders::state().iter().for_each(|path| guard.hide_folder(path, "the state folder"));
+        folders::state_path().iter().for_each(|path| guard.hide(path, "the state folder"));
         let components = self.entries.values().flat_map(|entry| &entry.found.components);
         components.for_each(|(path, _)| guard.freeze(path, "a component"));
         guard

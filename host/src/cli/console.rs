@@ -2,10 +2,8 @@
 
 use std::io::Write;
 use std::process::ExitCode;
-use std::sync::Arc;
 
 use anyhow::Result;
-use belljar_telemetry::store::Store;
 use serde_json::json;
 
 use super::{FolderArgs, stop_signal};
@@ -38,9 +36,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let stop = stop_signal();
     let console = Console::bind(args.port).await?;
     let folder = std::path::absolute(&dir)?;
-    let store = Arc::new(Store::default());
-    let start =
-        Start { dir, settings, watch: true, store: Some(store.clone()), ..Start::default() };
+    let start = Start { dir, settings, watch: true, shows_history: true, ..Start::default() };
     let host = Host::start(start)?;
 
     let (url, endpoint) = (console.url(), console.otlp_endpoint());
@@ -52,7 +48,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     };
     writeln!(std::io::stdout(), "{addresses}")?;
 
-    let served = stop.run_until_cancelled(console.serve(host.clone(), store, folder)).await;
+    let served = stop.run_until_cancelled(console.serve(host.clone(), folder)).await;
     host.shutdown().await;
     served.transpose()?;
     Ok(ExitCode::SUCCESS)

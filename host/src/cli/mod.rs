@@ -2,6 +2,7 @@
 
 mod add;
 mod call;
+mod calls;
 mod console;
 mod inspect;
 mod list;
@@ -13,6 +14,7 @@ mod schema;
 mod serve;
 mod sync;
 mod terminal;
+mod trace;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -49,6 +51,8 @@ enum Command {
     Serve(serve::Args),
     List(list::Args),
     Call(call::Args),
+    Calls(calls::Args),
+    Trace(trace::Args),
     /// Show tools, calls, traces and denials on a local web page
     Console(console::Args),
     New(new::Args),
@@ -95,6 +99,8 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Serve(args) => on_this_thread(serve::run(args)),
         Command::List(args) => on_this_thread(list::run(args)),
         Command::Call(args) => on_this_thread(call::run(args)),
+        Command::Calls(args) => calls::run(args),
+        Command::Trace(args) => trace::run(args),
         Command::Console(args) => on_this_thread(console::run(args)),
         Command::New(args) => on_this_thread(new::run(args)),
         Command::Inspect(args) => on_this_thread(inspect::run(args)),

@@ -1,8 +1,10 @@
 //! A local web page over one host: its tools, a form to call them, traces and denials.
 
 mod api;
+mod finding;
 mod guard;
 mod page;
+mod summary;
 mod traces;
 
 use std::net::{Ipv4Addr, SocketAddr};
@@ -12,11 +14,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use axum::middleware::{from_fn, from_fn_with_state};
 use belljar_telemetry::receiver;
-use belljar_telemetry::store::Store;
 use tokio::net::TcpListener;
 
+use self::guard::{Token, Turnstile};
+pub use self::traces::Layout;
 use crate::invoke::Host;
-use guard::{Token, Turnstile};
 
 /// A loopback port, and the token that opens the page on it.
 pub struct Console {
@@ -43,12 +45,14 @@ impl Console {
         format!("http://{}", self.address)
     }
 
-    /// Serves until dropped. `store` is the one that `host` records into.
-    pub async fn serve(self, host: Arc<Host>, store: Arc<Store>, folder: PathBuf) -> Result<()> {
-        let otlp = receiver::router(store.clone(), None)
+    /// Serves until dropped.
+    pub async fn serve(self, host: Arc<Host>, folder: PathBuf) -> Result<()> {
+        let history = host.history.clone().context("the console's host has no history")?;
+        let receiving = history.clone();
+        let otlp = receiver::router_to(move |kind, export| receiving.receive(kind, export))
             .route_layer(from_fn_with_state(Turnstile::default(), guard::take_turns));
         let routes = page::index()
-            .nest("/api", api::router(host, store, folder))
+            .nest("/api", api::router(host, history, folder))
             .route_layer(from_fn_with_state(self.token, guard::require_token))
             // These reveal nothing, so they need no token: the page's code, and a way in for OTLP
             // that a sender's settings can name once, since it outlives a restart.

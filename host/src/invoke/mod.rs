@@ -5,6 +5,7 @@ mod call;
 mod denials;
 mod failure;
 mod finish_on_drop;
+mod history;
 mod loops;
 mod operation;
 mod outcome;
@@ -20,6 +21,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
+use belljar_history::History;
 use belljar_telemetry::store::Store;
 use belljar_telemetry::terminal::notice;
 use belljar_telemetry::{Options, Telemetry};
@@ -60,11 +62,14 @@ pub struct Start {
     pub prometheus: bool,
     /// Also put every span and log here.
     pub store: Option<Arc<Store>>,
+    /// Whether it shows its own history, and so needs one even if the settings keep none.
+    pub shows_history: bool,
 }
 
 pub struct Host {
     catalog: Catalog,
     telemetry: Telemetry,
+    pub history: Option<Arc<History>>,
     meters: Arc<Meters>,
     loops: Loops,
     denials: Denials,
@@ -82,16 +87,18 @@ pub struct Host {
 impl Host {
     /// Returns at once; components load in the background.
     pub fn start(start: Start) -> Result<Arc<Self>> {
-        let Start { dir, settings, watch, only, prometheus, store } = start;
+        let Start { dir, settings, watch, only, prometheus, store, shows_history } = start;
         ensure!(dir.is_dir(), "there is no folder {}; make it, or name another", dir.display());
         dir.read_dir()
             .map_err(|error| anyhow::anyhow!("cannot read {}: {error}", dir.display()))?;
         let settings = SettingsFile::open(&dir, settings)?;
         let config = settings.current.telemetry.config(&settings.path)?;
-        if watch && (store.is_none() || config.exports()) {
+        if watch && (!shows_history || config.exports()) {
             notice(config.describe());
         }
         let telemetry = Telemetry::start(config, Options { prometheus, store })?;
+        let history = history::start(&dir, &settings.current.history, shows_history, &telemetry);
+        history.iter().filter(|_| watch).for_each(|history| history.keep_tidy());
         let budget = Budget::new(usable_memory(settings.current.total_memory.0));
         let memory = budget.clone();
         let meters = Arc::new(Meters::new(telemetry.meter(), move || memory.used()));
@@ -107,6 +114,7 @@ impl Host {
                 meters.clone(),
             )?,
             telemetry,
+            history,
             meters,
             loops: Loops::new(),
             denials: Denials::default(),
@@ -136,10 +144,6 @@ impl Host {
         snapshot.ready && !snapshot.retrying
     }
 
-    pub fn recent_denials(&self) -> Vec<NotedDenial> {
-        self.denials.recent()
-    }
-
     /// Ends what would never end by itself: subscriptions, and waiting for clients' answers.
     pub fn drain(&self) {
         self.draining.cancel();
@@ -151,6 +155,7 @@ impl Host {
         self.drain();
         self.in_flight.close();
         tokio::time::timeout(WIND_DOWN, self.in_flight.wait()).await.ok();
+        self.history.iter().for_each(|history| history.flush());
         self.telemetry.shutdown();
     }
 }

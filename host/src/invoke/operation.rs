@@ -9,8 +9,10 @@ use opentelemetry::trace::{SpanId, TraceId};
 use rmcp::ErrorData;
 use rmcp::model::ErrorCode;
 
+use super::history::Ended;
 use super::{Host, RequestInfo, Transport};
 use crate::catalog::Item;
+use crate::recorder::OK;
 use crate::sandbox::Incidents;
 
 /// Room for what a tool call sets, so that the list is allocated once.
@@ -69,7 +71,12 @@ impl Host {
         Operation::begin(self.telemetry.service(), method, None, info)
     }
 
-    pub fn end(&self, mut operation: Operation, error: Option<&ErrorData>) {
+    pub fn end(&self, operation: Operation, error: Option<&ErrorData>) {
+        let outcome = if error.is_some() { "error" } else { OK };
+        self.end_as(operation, error, Ended { outcome, ..Ended::default() });
+    }
+
+    pub(super) fn end_as(&self, mut operation: Operation, error: Option<&ErrorData>, ended: Ended) {
         let code = error.map(|error| error.code.0.to_string());
         let ours =
             code.as_deref().filter(|_| error.is_some_and(|it| !CLIENT_ERRORS.contains(&it.code)));
@@ -79,7 +86,9 @@ impl Host {
         if let Some(code) = ours {
             operation.span.fail(code);
         }
-        self.meters.request(operation.method, ours, operation.started.elapsed());
+        let took = operation.started.elapsed();
+        self.meters.request(operation.method, ours, took);
+        self.remember(&operation, &Ended { took, ..ended });
         self.telemetry.service().end(operation.span);
     }
 

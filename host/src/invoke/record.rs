@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use belljar_telemetry::repeats::{Fingerprint, Looping};
+use belljar_telemetry::repeats::{Fingerprint, Looping, Mark};
 use belljar_telemetry::{Span, attribute, names};
 use rmcp::ErrorData;
 use rmcp::model::{CallToolResult, ContentBlock};
@@ -10,6 +10,7 @@ use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::call::Accepted;
 use super::failure::{Cause, Circumstances, refusals};
+use super::history::Ended;
 use super::operation::Operation;
 use super::outcome::not_found;
 use super::{Failure, Finished, Host, Outcome, RequestInfo};
@@ -29,6 +30,7 @@ pub(super) struct CallRecord {
     /// Set until the call has been counted for loop detection, if it is to be.
     pub fingerprint: Option<Fingerprint>,
     counted_as: Option<Fingerprint>,
+    mark: Option<Mark>,
     /// The answer if the source turns out not to have it. A tool has none.
     if_not_found: Option<Result<Answer, ErrorData>>,
     pub input_size: usize,
@@ -74,6 +76,7 @@ impl CallRecord {
             privacy,
             fingerprint,
             counted_as: None,
+            mark: None,
             if_not_found,
             input_size: request.size(),
             output_size: 0,
@@ -115,6 +118,7 @@ impl CallRecord {
         self.counted_as = Some(fingerprint);
         if let Some(Looping { mark, .. }) = call.host.loops.observe(&call.info, fingerprint, renews)
         {
+            self.mark = Some(mark);
             self.operation.span.set(mark.attribute(), true);
             call.item.meters.iter().for_each(|meters| meters.repeats(mark, 1));
         }
@@ -143,8 +147,22 @@ impl CallRecord {
             host.loops.finish(&call.info, fingerprint, error.is_none());
         }
         host.audit(&self.operation, &call.info, Some(&call.item), verdict, &incidents);
-        let denials =
+        let denials: Vec<_> =
             incidents.denials.iter().map(|it| host.denials.note(&component.stem, it)).collect();
+        let ended = Ended {
+            info: Some(&call.info),
+            item: Some(&call.item),
+            outcome: verdict,
+            took: environment.clock.elapsed(),
+            mark: self.mark,
+            failure: if let Outcome::Failed(it) = &outcome {
+                Some((it, &self.privacy))
+            } else {
+                None
+            },
+            denials: &denials,
+        };
+        host.remember(&self.operation, &ended);
         let Operation { method, span, .. } = self.operation;
         let trace_id = span.context().trace_id;
         component.service.end(span);
@@ -318,7 +336,8 @@ impl Host {
         };
         self.audit(&operation, info, item, verdict, &Incidents::default());
         let trace_id = operation.span.context().trace_id;
-        self.end(operation, Some(&error));
+        let ended = Ended { info: Some(info), item, outcome: verdict, ..Ended::default() };
+        self.end_as(operation, Some(&error), ended);
         Finished { trace_id, ..Finished::of(request, outcome) }
     }
 }

@@ -195,11 +195,10 @@ impl Recorder {
 
     /// With nowhere to export to, the operator reads a tool's logs on stderr.
     fn emit(&self, log: Log) {
-        if self.service.keeps_logs() {
-            self.service.log(log);
-        } else {
+        if !self.service.keeps_logs() {
             terminal::notice(format!("[{}] {}", self.service.name(), log.text()));
         }
+        self.service.log(log);
     }
 
     /// Ends whatever is still open.

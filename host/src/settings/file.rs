@@ -78,9 +78,13 @@ impl SettingsFile {
     }
 
     fn adopt(&mut self, next: Settings) -> bool {
-        if next.telemetry != self.current.telemetry {
+        let read_once = [
+            ("telemetry", next.telemetry != self.current.telemetry),
+            ("history", next.history != self.current.history),
+        ];
+        for (section, _) in read_once.into_iter().filter(|(_, changed)| *changed) {
             let path = self.path.display();
-            notice(format!("warning: {path}: [telemetry] changed; restart to apply it"));
+            notice(format!("warning: {path}: [{section}] changed; restart to apply it"));
         }
         let changed = next != *self.current;
         if changed {

@@ -2,6 +2,7 @@
 
 pub mod access;
 mod file;
+mod history;
 mod telemetry;
 
 use std::collections::BTreeMap;
@@ -13,6 +14,8 @@ use serde::Deserialize;
 
 use self::access::{Access, CallerSettings, HttpSettings, OauthSettings};
 pub use self::file::SettingsFile;
+use self::history::HistorySection;
+pub use self::history::HistorySettings;
 use self::telemetry::TelemetrySettings;
 use crate::config::{Secret, Size, Sources};
 use crate::sandbox::LimitSettings;
@@ -35,6 +38,8 @@ pub struct File {
     limits: LimitSettings,
     /// Read at start-up. The `OTEL_*` variables win.
     telemetry: TelemetrySettings,
+    /// Read at start-up.
+    history: HistorySection,
     loops: Loops,
     http: HttpSettings,
     /// Who may call over HTTP, by name.
@@ -56,6 +61,7 @@ pub struct Settings {
     pub state_key: Option<Secret>,
     pub limits: LimitSettings,
     pub telemetry: TelemetrySettings,
+    pub history: HistorySettings,
     pub loops: Loops,
     pub access: Access,
     pub sources: Sources,
@@ -63,14 +69,25 @@ pub struct Settings {
 
 impl Settings {
     fn new(file: File, sources: Sources) -> Result<Self> {
-        let File { total_memory, state_key, limits, telemetry, loops, http, callers, oauth } = file;
+        let File {
+            total_memory,
+            state_key,
+            limits,
+            telemetry,
+            history,
+            loops,
+            http,
+            callers,
+            oauth,
+        } = file;
         ensure!(
             state_key.as_ref().is_none_or(|key| key.expose().len() >= MIN_STATE_KEY),
             "state_key needs at least {MIN_STATE_KEY} characters; `openssl rand -hex 32` makes one"
         );
         let access = Access::new(http, callers, oauth).map_err(|error| anyhow!(error))?;
         let total_memory = total_memory.unwrap_or(DEFAULT_TOTAL_MEMORY);
-        Ok(Self { total_memory, state_key, limits, telemetry, loops, access, sources })
+        let history = history.check()?;
+        Ok(Self { total_memory, state_key, limits, telemetry, history, loops, access, sources })
     }
 
     /// Whether they differ from `before` only in taking callers or their rights away.

@@ -31,8 +31,27 @@
  * @property {string | null} limits
  * @property {Tool[]} tools
  *
- * @typedef {{component: string, capability: string, what: string, grant: string}} Denial
- * @typedef {{folder: string, components: Component[], denials: Denial[]}} State
+ * @typedef {object} Denial
+ * @property {string} component
+ * @property {string} capability
+ * @property {string} what
+ * @property {string} grant The manifest lines that would allow it, or a comment on why none can.
+ * @property {string | null} [command] The `belljar grant` command that adds them.
+ *
+ * @typedef {{denial: Denial, count: number, last: number, trace_id: string}} Tally
+ *
+ * @typedef {object} State
+ * @property {string} folder
+ * @property {string[]} troubles What is wrong with the folder, the settings or the history.
+ * @property {string} revision Changes whenever the history does.
+ * @property {Component[]} components
+ * @property {Tally[]} denials
+ *
+ * @typedef {object} Activity A tool's latest calls, oldest first.
+ * @property {{trace_id: string, started: number, duration: number, outcome: string,
+ *   failed: boolean}[]} calls
+ * @property {number} errors
+ * @property {number | null} p95
  *
  * @typedef {object} Block One piece of MCP content.
  * @property {string} type
@@ -60,9 +79,14 @@
  * @property {number} duration
  * @property {number} spans
  * @property {number} errors
- * @property {number} repeats
+ * @property {string | null} cause Of the first error.
+ * @property {[string, number][]} marks Each mark's name and count.
+ * @property {[string, string] | null} caveat Why it is not whole: a name, and what that means.
+ * @property {string | null} caller
+ * @property {{steps: number | null, ending: string | null} | null} run
  * @property {Tokens | null} tokens
  * @property {number | null} cost
+ * @property {number | null} pretend_cost What a mock model would have cost.
  *
  * @typedef {{offset: number, level: string, text: string, attributes: Pairs}} Note
  *
@@ -75,6 +99,7 @@
  * @property {number} offset
  * @property {number} duration
  * @property {string | null} error
+ * @property {string | null} cause
  * @property {string[]} marks
  * @property {Tokens | null} tokens
  * @property {Pairs} attributes
@@ -82,7 +107,9 @@
  * @property {Note[]} events
  * @property {Note[]} logs
  *
- * @typedef {{summary: Summary, spans: Span[]}} Trace
+ * @typedef {{summary: Summary, spans: Span[], logs: Note[], denials: Denial[]}} Trace
+ * @typedef {{tool: string[], caller: string[], outcome: string[]}} Choices
+ * @typedef {{traces: Summary[], next: string | null, choices: Choices}} Listing
  */
 
 const token = new URLSearchParams(location.search).get("token");
@@ -103,8 +130,17 @@ async function request(path, options) {
 /** @returns {Promise<State>} */
 export const getState = () => request("state");
 
-/** @returns {Promise<Summary[]>} */
-export const getTraces = () => request("traces");
+/**
+ * @param {URLSearchParams} filter
+ * @returns {Promise<Listing>}
+ */
+export const getTraces = (filter) => request(`traces?${filter}`);
+
+/**
+ * @param {string} name
+ * @returns {Promise<Activity>}
+ */
+export const getActivity = (name) => request(`tools/${encodeURIComponent(name)}`);
 
 /**
  * @param {string} id
@@ -115,7 +151,8 @@ export const getTrace = (id) => request(`traces/${encodeURIComponent(id)}`);
 /**
  * @param {string} name
  * @param {string} body The arguments, as JSON text.
+ * @param {AbortSignal} signal Cancels the call.
  * @returns {Promise<Outcome>}
  */
-export const callTool = (name, body) =>
-  request(`tools/${encodeURIComponent(name)}`, { method: "POST", body });
+export const callTool = (name, body, signal) =>
+  request(`tools/${encodeURIComponent(name)}`, { method: "POST", body, signal });

@@ -1,88 +1,129 @@
-// A tool's form, and what the call gave back.
+// A tool's form. What was typed and returned outlives a reload of the page or of the component.
 
 import { callTool } from "./api.js";
-import { denialCard } from "./denials.js";
 import { h } from "./dom.js";
-import { jsonField, objectField } from "./fields.js";
-import { address, badge } from "./widgets.js";
+import { objectField } from "./fields.js";
+import { jsonField } from "./inputs.js";
+import { covers, parse } from "./json.js";
+import { result } from "./result.js";
 
-/** @import { Block, Outcome, Tool } from "./api.js" */
+/** @import { Outcome, Schema } from "./api.js" */
+/** @typedef {{text: string, asJson: boolean}} Typed */
 
-/**
- * An image or a sound. Neither element runs a script, whatever the bytes are.
- * @param {string} type
- * @param {string} base64
- */
-function media(type, base64) {
-  const src = `data:${type};base64,${base64}`;
-  if (/^image\/[\w.+-]+$/.test(type)) return h("img", { src, alt: `The result, as ${type}` });
-  if (/^audio\/[\w.+-]+$/.test(type)) return h("audio", { src, controls: true });
-  return h("pre", {}, `${type || "Binary data"}, in base64:\n${base64}`);
-}
+const NO_FIT = "The fields cannot hold this JSON, so it stays as JSON. Mend it, or clear it.";
 
 /**
- * A link is shown and never followed: its target is the tool's choice.
- * @param {Block} content
- * @returns {HTMLElement}
+ * A value that this tab remembers. Arguments can be private, so they are not in the address.
+ * @template T
+ * @param {string} key
+ * @returns {{get: () => T | null, set: (value: T | null) => void}}
  */
-function block({ text, data, mimeType, uri, resource }) {
-  if (text !== undefined) return h("pre", { tabindex: "0" }, text);
-  if (data !== undefined) return media(mimeType ?? "", data);
-  const caption = h("figcaption", {}, "Resource ", h("code", {}, resource?.uri ?? uri));
-  const inside = resource && block({ type: "resource", ...resource, data: resource.blob });
-  return h("figure", {}, caption, inside);
+function remembered(key) {
+  return {
+    get: () => JSON.parse(sessionStorage.getItem(key) ?? "null"),
+    set(value) {
+      try {
+        sessionStorage.setItem(key, JSON.stringify(value));
+      } catch {
+        // Too large to remember; an earlier value must not come back in its place.
+        sessionStorage.removeItem(key);
+      }
+    },
+  };
 }
 
-/** @param {Outcome} outcome */
-function result({ failed, content, structured, trace_id, denials }) {
-  const blocks = content.map(block);
-  if (structured) blocks.push(block({ type: "text", text: structured }));
-  return [
-    h(
-      "div",
-      { class: "heading" },
-      h("h2", {}, "Result"),
-      failed ? badge("error", "bad") : badge("ok", "good"),
-      h("a", { class: "end", href: address("traces", trace_id) }, "Open trace →"),
-    ),
-    ...(blocks.length ? blocks : [h("p", { class: "help" }, "The tool returned nothing.")]),
-    ...denials.map(denialCard),
-  ];
-}
-
-/** @param {Tool} tool */
-export function caller(tool) {
-  const fields = objectField(tool.inputSchema);
-  const json = jsonField(true);
+/**
+ * Arguments as fields or as JSON. Switching loses nothing.
+ * @param {string} name
+ */
+function editor(name) {
+  /** @type {ReturnType<typeof remembered<Typed>>} */
+  const memory = remembered(`arguments ${name}`);
+  let [schemaText, fields] = ["", objectField({})];
+  const json = jsonField(false);
   json.element.ariaLabel = "Arguments as JSON";
-  const inputs = h("div", {}, fields.element);
+  const inputs = h("div");
   const asJson = h("input", { type: "checkbox" });
-  let copied = "";
-  asJson.addEventListener("change", () => {
-    // JSON typed by hand is kept until the fields change.
-    const filled = fields.read() ?? "";
-    if (filled !== copied) json.write((copied = filled));
+  const refusal = h("pre", { class: "warn", hidden: true }, NO_FIT);
+  const read = () => (inputs.contains(json.element) ? json : fields).read() ?? "{}";
+
+  /** @param {string} text */
+  function fill(text) {
+    try {
+      fields.write(parse(text));
+      return covers(parse(fields.read() ?? "{}"), parse(text));
+    } catch {
+      return false;
+    }
+  }
+
+  /** @param {Typed} typed */
+  function show({ text, asJson: wanted }) {
+    json.type(text);
+    asJson.checked = wanted || !fill(text);
+    refusal.hidden = asJson.checked === wanted;
     inputs.replaceChildren(asJson.checked ? json.element : fields.element);
+  }
+
+  const save = () => memory.set({ text: read(), asJson: asJson.checked });
+  for (const type of ["input", "click"]) inputs.addEventListener(type, save);
+  asJson.addEventListener("change", () => {
+    show({ text: read(), asJson: asJson.checked });
+    save();
   });
 
+  /** @param {Schema} schema */
+  function follow(schema) {
+    if (schemaText === JSON.stringify(schema)) return;
+    const typed = schemaText ? { text: read(), asJson: asJson.checked } : memory.get();
+    [schemaText, fields] = [JSON.stringify(schema), objectField(schema)];
+    if (typed) show(typed);
+    else inputs.replaceChildren(fields.element);
+  }
+  return { inputs, asJson, refusal, read, follow };
+}
+
+/** @param {string} name */
+export function caller(name) {
+  /** @type {ReturnType<typeof remembered<Outcome>>} */
+  const memory = remembered(`result ${name}`);
+  const { inputs, asJson, refusal, read, follow } = editor(name);
   const submit = h("button", { class: "primary" }, "Call");
-  const actions = h("div", { class: "actions" }, submit, h("label", {}, asJson, "Edit as JSON"));
-  const form = h("form", { class: "card", "aria-label": "Arguments" }, inputs, actions);
+  const cancel = h("button", { type: "button", hidden: true }, "Cancel");
+  const choice = h("label", {}, asJson, "Edit as JSON");
+  const actions = h("div", { class: "actions" }, submit, cancel, choice);
+  const form = h("form", { class: "card", "aria-label": "Arguments" }, inputs, actions, refusal);
   const output = h("section", { class: "card result", "aria-label": "Result", role: "status" });
+  const earlier = memory.get();
+  if (earlier) output.append(...result(earlier));
+
+  let running = new AbortController();
+  cancel.addEventListener("click", () => running.abort());
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     // A disabled button would lose the keyboard's focus.
     if (submit.ariaDisabled) return;
-    submit.ariaDisabled = "true";
+    [submit.ariaDisabled, cancel.hidden, running] = ["true", false, new AbortController()];
     output.replaceChildren(h("p", { class: "help" }, "Calling…"));
+    memory.set(null);
     try {
-      const body = (asJson.checked ? json : fields).read() ?? "{}";
-      output.replaceChildren(...result(await callTool(tool.name, body)));
+      const outcome = await callTool(name, read(), running.signal);
+      memory.set(outcome);
+      output.replaceChildren(...result(outcome));
     } catch (error) {
-      output.replaceChildren(h("pre", { class: "bad" }, /** @type {Error} */ (error).message));
+      const { message } = /** @type {Error} */ (error);
+      const cancelled = h(
+        "p",
+        { class: "help" },
+        "Cancelled. What it had already done stays done.",
+      );
+      output.replaceChildren(
+        running.signal.aborted ? cancelled : h("pre", { class: "bad" }, message),
+      );
     }
-    submit.ariaDisabled = null;
+    if (document.activeElement === cancel) submit.focus();
+    [submit.ariaDisabled, cancel.hidden] = [null, true];
     output.scrollIntoView({ block: "nearest" });
   });
-  return h("div", { class: "stack" }, form, output);
+  return { element: h("div", { class: "stack" }, form, output), follow };
 }

@@ -1,42 +1,61 @@
-// What the sandbox refused, and the manifest lines that would allow it.
+// What the sandbox refused, and what would allow it.
 
 import { h, paint } from "./dom.js";
-import { badge, empty, snippet } from "./widgets.js";
+import { address } from "./route.js";
+import { badge, counted, empty, snippet, when } from "./widgets.js";
 
-/** @import { Denial, State } from "./api.js" */
+/** @import { Denial, State, Tally } from "./api.js" */
+/** @import { Child } from "./dom.js" */
 
 /** @param {Denial} denial */
-export function denialCard({ component, capability, what, grant }) {
-  const manifest = h("code", {}, `${component}.toml`);
+function remedy({ component, grant, command }) {
   // Where no manifest can help, the host sends a comment that says so.
-  const remedy = /^#.*$/.test(grant)
-    ? [h("p", { class: "help" }, grant.slice(1).trim())]
-    : [h("p", { class: "help" }, "To allow it, add this to ", manifest, ":"), snippet(grant)];
-  return h(
-    "article",
-    { class: "card" },
-    h("div", { class: "heading" }, h("h2", {}, component), badge(`${capability} denied`, "warn")),
-    h("code", {}, what),
-    ...remedy,
-  );
+  if (/^#.*$/.test(grant)) return [h("p", { class: "help" }, grant.slice(1).trim())];
+  if (command) return [h("p", { class: "help" }, "To allow it, run:"), snippet(command)];
+  const manifest = h("code", {}, `${component}.toml`);
+  return [h("p", { class: "help" }, "To allow it, add this to ", manifest, ":"), snippet(grant)];
+}
+
+/**
+ * @param {Denial} denial
+ * @param {Child} [aside]
+ */
+export function denialCard(denial, aside) {
+  const { component, capability, what } = denial;
+  const title = [h("h2", {}, component), badge(`${capability} denied`, "warn"), aside];
+  const heading = h("div", { class: "heading" }, ...title);
+  return h("article", { class: "card" }, heading, h("code", {}, what), ...remedy(denial));
+}
+
+/** @param {Tally} tally */
+function tallyCard({ denial, count, last, trace_id }) {
+  const link = { class: "end facts", href: address("traces", trace_id), "data-key": denial.what };
+  return denialCard(denial, h("a", link, `${counted(count, "time")}, last at ${when(last)} →`));
 }
 
 export function denialsSection() {
   const list = h("div", { class: "stack" });
-  const element = h("section", { class: "detail denials", tabindex: "-1" }, list);
+  const element = h("section", { class: "detail cards denials", tabindex: "-1" }, list);
+  /** Denials in the order in which this visit first saw them, so that a new one moves no other. */
+  const order = new Map();
 
-  /** @param {State} state */
-  function update({ denials }) {
+  /**
+   * @param {State} state
+   * @param {unknown} _route
+   * @param {boolean} moved
+   */
+  function update({ denials }, _route, moved) {
+    const key = (/** @type {Tally} */ tally) => JSON.stringify(tally.denial);
+    if (moved) order.clear();
+    for (const tally of denials) order.set(key(tally), order.get(key(tally)) ?? order.size);
+    const listed = denials.toSorted((a, b) => order.get(key(a)) - order.get(key(b)));
     const advice = "When a tool reaches for what its manifest does not grant, it shows here.";
-    const warning = "The latest first. Grant only what you expect the tool to need.";
-    paint(list, denials, () =>
-      denials.length
-        ? [
-            h("h1", {}, "Denials"),
-            h("p", { class: "help" }, warning),
-            ...denials.map(denialCard).reverse(),
-          ]
-        : [empty("Nothing has been denied", h("p", {}, advice))],
+    const warning =
+      "Grant only what you expect the tool to need. A card clears once it is granted.";
+    paint(list, listed, () =>
+      listed.length
+        ? [h("h1", {}, "Denials"), h("p", { class: "help" }, warning), ...listed.map(tallyCard)]
+        : [empty("Nothing is being denied", h("p", {}, advice))],
     );
   }
   return { element, update };

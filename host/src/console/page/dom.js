@@ -37,7 +37,7 @@ const painted = new WeakMap();
 
 /**
  * Fills `element` anew if `data` changed, so that polling disturbs no selection. Focus returns
- * to the element with the same `data-key`.
+ * to the element with the same `data-key`, or else stays in the same pane.
  * @param {Element} element
  * @param {unknown} data
  * @param {() => Child[]} build
@@ -46,9 +46,16 @@ export function paint(element, data, build) {
   const version = JSON.stringify(data);
   if (painted.get(element) === version) return;
   painted.set(element, version);
-  const focused = element.querySelector(":focus")?.getAttribute("data-key");
+  const focused = element.contains(document.activeElement) && document.activeElement;
   element.replaceChildren(...visible(build()));
-  const successor = focused && element.querySelector(`[data-key="${CSS.escape(focused)}"]`);
+  const lists = [element.closest(".list"), ...element.querySelectorAll(".list")];
+  for (const list of lists) if (list) setStop(list);
+  if (!focused || focused === element) return;
+  const key = CSS.escape(focused.getAttribute("data-key") ?? "");
+  const successor =
+    element.querySelector(`[data-key="${key}"]`) ??
+    element.querySelector('[data-key][tabindex="0"]') ??
+    element.closest("[tabindex]");
   if (successor instanceof HTMLElement) successor.focus({ preventScroll: true });
 }
 
@@ -61,13 +68,32 @@ export function mount(parent, child) {
   if (child.parentNode !== parent) parent.replaceChildren(child);
 }
 
+/** @param {Element} list */
+const rowsOf = (list) => [...list.querySelectorAll(".row, summary[data-key]")];
+
 /**
- * Lets the arrow keys, Home and End move between the rows of `list`.
+ * Leaves one row of `list` in the Tab key's path.
+ * @param {Element} list
+ * @param {Element} [stop] By default the current row, or else the first.
+ */
+function setStop(list, stop) {
+  const rows = rowsOf(list);
+  stop ??= rows.find((row) => row.ariaCurrent) ?? rows[0];
+  for (const row of rows) row.setAttribute("tabindex", row === stop ? "0" : "-1");
+}
+
+/**
+ * Makes `list` one stop for the Tab key. The arrow keys, Home and End move between its rows.
  * @param {HTMLElement} list
  */
 export function withArrowKeys(list) {
+  list.classList.add("list");
+  list.addEventListener("focusin", (event) => {
+    const row = rowsOf(list).find((each) => each === event.target);
+    if (row) setStop(list, row);
+  });
   list.addEventListener("keydown", (event) => {
-    const rows = [...list.querySelectorAll("[data-key]")];
+    const rows = rowsOf(list);
     const at = rows.findIndex((row) => row === event.target);
     const to = { ArrowDown: at + 1, ArrowUp: at - 1, Home: 0, End: rows.length - 1 }[event.key];
     const row = at >= 0 && to !== undefined && rows[to];

@@ -2,92 +2,37 @@
 // round a 64-bit integer. Checking them against the schema is the host's job.
 
 import { h } from "./dom.js";
+import { INTEGER, NUMBER, choice, jsonField, number, text } from "./inputs.js";
+import { membersOf, parse } from "./json.js";
 
 /** @import { Schema } from "./api.js" */
-/** @typedef {{element: HTMLElement, read: () => string | undefined}} Field */
+/** @import { Field } from "./inputs.js" */
 
 const MAX_DEPTH = 5;
-const INTEGER = String.raw`-?(0|[1-9]\d*)`;
-const NUMBER = String.raw`${INTEGER}(\.\d+)?([eE][+\-]?\d+)?`;
+/** A longer list stays JSON. */
+const MAX_ITEMS = 200;
+
+const isFloatWord = (/** @type {string} */ word) => /^(NaN|-?Infinity)$/.test(word);
 
 let fieldsMade = 0;
 
 /**
  * The one type besides null that a schema allows, if there is just one.
  * @param {Schema} schema
- * @returns {Schema & {type?: string, nullable: boolean}}
+ * @returns {Schema & {type?: string, nullable: boolean, words?: string[]}}
  */
 function narrow(schema) {
   const choices = Array.isArray(schema?.anyOf) ? schema.anyOf : [];
   const real = choices.filter((choice) => choice?.type !== "null");
-  const merged = { ...(real.length === 1 ? real[0] : {}), ...schema };
+  // A float is a number, or one of the words for what JSON's numbers cannot say.
+  const words = real[1]?.enum?.map(String);
+  const float = real.length === 2 && real[0]?.type === "number" && words?.every(isFloatWord);
+  const only = real.length === 1 ? narrow(real[0]) : {};
+  const merged = { ...(float ? { type: "number", words } : only), ...schema };
   const all = [merged.type].flat();
   const types = all.filter((type) => type !== "null");
   const nullable = real.length < choices.length || types.length < all.length;
   return { ...merged, type: types.length === 1 ? types[0] : undefined, nullable };
-}
-
-/**
- * @param {unknown[]} values
- * @param {boolean} required
- * @returns {Field}
- */
-function choice(values, required) {
-  const options = values.map((value) => {
-    const json = JSON.stringify(value);
-    return h("option", { value: json }, typeof value === "string" ? value : json);
-  });
-  const element = h("select", {}, !required && h("option", { value: "" }, "(not set)"), ...options);
-  return { element, read: () => element.value || undefined };
-}
-
-/**
- * @param {boolean} required
- * @returns {Field}
- */
-function text(required) {
-  const element = h("textarea", { rows: "1", spellcheck: "false" });
-  element.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter" || event.shiftKey || event.isComposing) return;
-    event.preventDefault();
-    element.form?.requestSubmit();
-  });
-  const read = () => (element.value || required ? JSON.stringify(element.value) : undefined);
-  return { element, read };
-}
-
-/**
- * @param {string} pattern
- * @param {boolean} required
- * @returns {Field}
- */
-function number(pattern, required) {
-  const title = pattern === INTEGER ? "A whole number, such as 42" : "A number, such as 0.5";
-  const element = h("input", { pattern, title, required, autocomplete: "off" });
-  return { element, read: () => element.value || undefined };
-}
-
-/**
- * Any value, typed as JSON.
- * @param {boolean} required
- */
-export function jsonField(required) {
-  const element = h("textarea", { class: "json", spellcheck: "false", required });
-  function check() {
-    try {
-      if (element.value.trim()) JSON.parse(element.value);
-      element.setCustomValidity("");
-    } catch (error) {
-      element.setCustomValidity(`This is not JSON. ${error}`);
-    }
-  }
-  /** @param {string} json */
-  function write(json) {
-    element.value = json;
-    check();
-  }
-  element.addEventListener("input", check);
-  return { element, write, read: () => element.value.trim() || undefined };
 }
 
 /**
@@ -100,8 +45,9 @@ function repeated(name, make, most) {
   /** @type {Set<Field>} */
   const items = new Set();
   const add = h("button", { type: "button", "aria-label": `Add to ${name}` }, "Add");
+  const element = h("div", { class: "items" }, add);
   let added = 0;
-  add.addEventListener("click", () => {
+  function append() {
     const item = make(++added);
     const remove = h("button", { type: "button", "aria-label": `Remove from ${name}` }, "Remove");
     const line = h("div", { class: "item" }, item.element, remove);
@@ -114,10 +60,20 @@ function repeated(name, make, most) {
     items.add(item);
     add.before(line);
     add.hidden = items.size >= most;
-    /** @type {HTMLElement} */ (line.querySelector("input, select, textarea, button")).focus();
+    return { item, line };
+  }
+  add.addEventListener("click", () => {
+    const first = append().line.querySelector("input, select, textarea, button");
+    /** @type {HTMLElement} */ (first).focus();
   });
-  const values = () => [...items].map((item) => item.read() ?? "null");
-  return { element: h("div", { class: "items" }, add), values };
+  /** @param {unknown[]} values */
+  function fill(values) {
+    items.clear();
+    element.replaceChildren(add);
+    [added, add.hidden] = [0, false];
+    for (const value of values.slice(0, MAX_ITEMS)) append().item.write(value);
+  }
+  return { element, fill, values: () => [...items].map((item) => item.read() ?? "null") };
 }
 
 /**
@@ -138,7 +94,13 @@ export function objectField(schema, depth = 0) {
     });
     return `{${pairs.join(", ")}}`;
   };
-  return { element: h("div", { class: "fields" }, ...members.map((it) => it.element)), read };
+  /** @param {unknown} value */
+  function write(value) {
+    const given = membersOf(value);
+    for (const member of members) member.write(given.get(member.name));
+  }
+  const element = h("div", { class: "fields" }, ...members.map((it) => it.element));
+  return { element, read, write };
 }
 
 /**
@@ -153,18 +115,18 @@ function control(name, schema, required, depth) {
   if (Array.isArray(schema.enum)) return choice(schema.enum, required);
   if (type === "boolean") return choice([false, true], required);
   if (type === "string") return text(required);
-  if (type === "integer") return number(INTEGER, required);
-  if (type === "number") return number(NUMBER, required);
+  if (type === "integer") return number(INTEGER, [], required);
+  if (type === "number") return number(NUMBER, schema.words ?? [], required);
   if (depth < MAX_DEPTH && type === "object" && schema.properties) {
     if (required) return objectField(schema, depth);
-    const { element, values } = repeated(name, () => objectField(schema, depth), 1);
-    return { element, read: () => values()[0] };
+    const { element, fill, values } = repeated(name, () => objectField(schema, depth), 1);
+    return { element, read: () => values()[0], write: (value) => fill(value ? [value] : []) };
   }
   if (depth < MAX_DEPTH && type === "array" && items && !schema.prefixItems) {
     const item = (/** @type {number} */ at) => labelled(`${name} ${at}`, items, true, depth + 1);
-    const { element, values } = repeated(name, item, Infinity);
+    const { element, fill, values } = repeated(name, item, Infinity);
     const read = () => (required || values().length ? `[${values().join(", ")}]` : undefined);
-    return { element, read };
+    return { element, read, write: (value) => fill(Array.isArray(value) ? value : []) };
   }
   return jsonField(required);
 }
@@ -179,7 +141,11 @@ function control(name, schema, required, depth) {
 function labelled(name, declared, listedAsRequired, depth) {
   const schema = narrow(declared);
   const required = listedAsRequired && !schema.nullable;
-  const { element, read } = control(name, schema, required, depth);
+  const { element, read, write } = control(name, schema, required, depth);
+  // An optional field gets its default by being left out. A required one must say it.
+  const preset =
+    required && "default" in schema ? parse(JSON.stringify(schema.default)) : undefined;
+  if (preset !== undefined) write(preset);
   const id = `field-${++fieldsMade}`;
   const facts = [
     element.matches(".json") ? "JSON" : schema.type,
@@ -199,5 +165,5 @@ function labelled(name, declared, listedAsRequired, depth) {
     h("p", { id: `${id}-help`, class: "help" }, String(schema.description ?? "")),
     element,
   );
-  return { element: field, read };
+  return { element: field, read, write: (value) => write(value === undefined ? preset : value) };
 }

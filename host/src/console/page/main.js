@@ -3,17 +3,23 @@
 import { getState } from "./api.js";
 import { denialsSection } from "./denials.js";
 import { h, mount, paint } from "./dom.js";
+import { address, currentRoute, isChosen } from "./route.js";
 import { toolsSection } from "./tools.js";
 import { tracesSection } from "./traces.js";
 import { badge } from "./widgets.js";
 
 /** @import { State } from "./api.js" */
+/** @import { Route } from "./route.js" */
 
 const POLL_MILLISECONDS = 1000;
 
+// One refresh at a time, so that a slow answer never paints over a newer one.
+let latest = Promise.resolve();
+const enqueue = (moved = false) => (latest = latest.then(() => refresh(moved)));
+
 const sections = [
   { name: "tools", title: "Tools", ...toolsSection() },
-  { name: "traces", title: "Traces", ...tracesSection() },
+  { name: "traces", title: "Traces", ...tracesSection(enqueue) },
   { name: "denials", title: "Denials", ...denialsSection() },
 ];
 
@@ -33,7 +39,7 @@ function paintHeader(state, current) {
     sections.map(({ name, title }) =>
       h(
         "a",
-        { href: `#/${name}`, "data-key": name, "aria-current": name === current && "page" },
+        { href: address(name), "data-key": name, "aria-current": name === current && "page" },
         title,
         name === "tools" && failed > 0 && badge(`${failed} failed`, "bad"),
         name === "denials" && denied > 0 && badge(String(denied), "warn"),
@@ -42,34 +48,45 @@ function paintHeader(state, current) {
   );
 }
 
-/** @param {boolean} moved Whether the user has just gone to this address. */
-async function refresh(moved) {
-  try {
-    const state = await getState();
-    const [, name, item = ""] = location.hash.split("/");
-    const section = sections.find((each) => each.name === name) ?? sections[0];
-    await section.update(state, decodeURIComponent(item));
-    paintHeader(state, section.name);
-    mount(main, section.element);
-    paint(trouble, "", () => []);
-    if (moved && item) {
-      const detail = /** @type {HTMLElement | null} */ (main.querySelector(".detail"));
-      main.querySelector(".row[aria-current]")?.scrollIntoView({ block: "nearest" });
-      detail?.scrollTo(0, 0);
-      detail?.focus();
-    }
-  } catch (error) {
-    const { message } = /** @type {Error} */ (error);
-    paint(trouble, message, () => [message]);
-  }
+/**
+ * Puts the reader, and the keyboard, where the address points.
+ * @param {Route} route
+ */
+function arrive(route) {
+  const [row, detail] = [".row[aria-current]", ".detail"].map(
+    (selector) => /** @type {HTMLElement | null} */ (main.querySelector(selector)),
+  );
+  row?.scrollIntoView({ block: "nearest" });
+  detail?.scrollTo(0, 0);
+  detail?.querySelector(".span[open]")?.scrollIntoView({ block: "nearest" });
+  if (isChosen(route)) detail?.focus({ preventScroll: true });
+  // The link that was followed has gone, or is in the pane that a narrow window now hides.
+  else if (!nav.contains(document.activeElement)) (row ?? detail)?.focus();
 }
 
-// One refresh at a time, so that a slow answer never paints over a newer one.
-let latest = Promise.resolve();
-const enqueue = (/** @type {boolean} */ moved) => (latest = latest.then(() => refresh(moved)));
+/** @param {boolean} moved Whether the user has just gone to this address. */
+async function refresh(moved) {
+  /** @type {string[]} */
+  const troubles = [];
+  try {
+    const state = await getState();
+    troubles.push(...state.troubles);
+    const route = currentRoute();
+    const section = sections.find((each) => each.name === route.section) ?? sections[0];
+    const first = main.querySelector("noscript") !== null;
+    route.section = section.name;
+    paintHeader(state, section.name);
+    await section.update(state, route, moved);
+    mount(main, section.element);
+    if (moved || (first && isChosen(route))) arrive(route);
+  } catch (error) {
+    troubles.push(/** @type {Error} */ (error).message);
+  }
+  paint(trouble, troubles, () => [...new Set(troubles)].map((text) => h("p", {}, text)));
+}
 
 async function poll() {
-  if (!document.hidden) await enqueue(false);
+  if (!document.hidden) await enqueue();
   setTimeout(poll, POLL_MILLISECONDS);
 }
 

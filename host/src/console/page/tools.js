@@ -1,10 +1,14 @@
 // The folder's components: their tools, grants and load errors.
 
+import { activity } from "./activity.js";
+import { getActivity } from "./api.js";
 import { caller } from "./caller.js";
 import { h, mount, paint } from "./dom.js";
-import { address, badge, empty, row, snippet, split, table } from "./widgets.js";
+import { address, pin } from "./route.js";
+import { badge, empty, row, snippet, split, table } from "./widgets.js";
 
 /** @import { Component, State, Tool } from "./api.js" */
+/** @import { Route } from "./route.js" */
 /** @typedef {{key: string, component: Component, tool?: Tool}} Entry */
 
 /**
@@ -98,45 +102,79 @@ const welcome = (folder) =>
     snippet("belljar new weather --lang rust"),
   );
 
+/**
+ * Why `item` is not there: the errors of the components that could have had it.
+ * @param {string} item
+ * @param {Component[]} components
+ */
+function absence(item, components) {
+  const failing = components.filter((component) => component.error);
+  const owners = failing.filter(({ file }) => item.startsWith(file.split(".")[0]));
+  const reasons = (owners.length ? owners : failing).map(({ file, error }) =>
+    h("pre", { class: "bad" }, `${file}: ${error}`),
+  );
+  const loading = components.some((component) => component.state === "loading");
+  const gone = loading ? "Components are still loading." : "No component in the folder has it.";
+  const back = h("a", { href: address("tools") }, "See the tools that are");
+  return empty(`${item} is not being served`, !owners.length && h("p", {}, gone), ...reasons, back);
+}
+
 export function toolsSection() {
-  const { element, list, body } = split("tools");
+  const { element, list, body, arrange } = split("tools");
   const above = h("div", { class: "stack introduction" });
   const form = h("div");
-  const beside = h("div", { class: "stack" });
+  const [recent, facts] = [h("div"), h("div", { class: "stack" })];
+  const beside = h("div", { class: "stack" }, recent, facts);
   body.append(above, h("div", { class: "columns" }, form, beside));
 
-  // What was typed and returned outlives a visit to the trace, and a reload of the component.
-  /** @type {Map<string, {schema: string, element: HTMLElement}>} */
+  /** @type {Map<string, ReturnType<typeof caller>>} */
   const callers = new Map();
+  /** Files in the order in which they were first seen, so that a new one moves no other. */
+  const order = new Map();
+  let activityShown = "";
 
   /** @param {Tool} tool */
   function callerOf(tool) {
-    const schema = JSON.stringify(tool.inputSchema);
-    let kept = callers.get(tool.name);
-    if (kept?.schema !== schema) kept = { schema, element: caller(tool) };
+    const kept = callers.get(tool.name) ?? caller(tool.name);
     callers.set(tool.name, kept);
+    kept.follow(tool.inputSchema);
     return kept.element;
   }
 
   /**
-   * @param {State} state
-   * @param {string} item
+   * @param {string} name
+   * @param {string} revision
    */
-  function update({ folder, components }, item) {
-    const all = components.flatMap(entries);
-    const chosen = all.find(({ key, component }) => !item || [key, component.file].includes(item));
-    element.classList.toggle("chosen", Boolean(item));
-    element.classList.toggle("bare", all.length === 0);
+  async function showActivity(name, revision) {
+    if (activityShown === `${revision} ${name}`) return;
+    const calls = name && (await getActivity(name));
+    activityShown = `${revision} ${name}`;
+    paint(recent, [name, calls], () => [calls && activity(name, calls)]);
+  }
+
+  /**
+   * @param {State} state
+   * @param {Route} route
+   */
+  async function update({ folder, components, revision }, route) {
     const errorsFirst = components.toSorted((a, b) => Number(!a.error) - Number(!b.error));
-    paint(list, [components, chosen?.key], () => errorsFirst.map((each) => group(each, chosen)));
-    paint(above, chosen ?? [item, all.length], () => {
+    for (const { file } of errorsFirst) order.set(file, order.get(file) ?? order.size);
+    const listed = components.toSorted((a, b) => order.get(a.file) - order.get(b.file));
+    const all = listed.flatMap(entries);
+    const { item } = route;
+    const chosen = all.find(({ key, component }) => !item || [key, component.file].includes(item));
+    if (chosen && chosen.key !== item) pin(route, chosen.key);
+    arrange(route, all.length === 0);
+    paint(list, [listed, chosen?.key], () => listed.map((each) => group(each, chosen)));
+    const unserved = !chosen && [item, components.map(({ state, error }) => [state, error])];
+    paint(above, chosen ?? unserved, () => {
       if (chosen) return introduction(chosen);
-      const advice = h("p", {}, "It was removed, or its component no longer loads.");
-      return [all.length ? empty(`${item} is not being served`, advice) : welcome(folder)];
+      return [all.length ? absence(item, components) : welcome(folder)];
     });
-    paint(beside, chosen ?? null, () => (chosen ? reference(chosen) : []));
+    paint(facts, chosen ?? null, () => (chosen ? reference(chosen) : []));
     if (chosen?.tool) mount(form, callerOf(chosen.tool));
     else form.replaceChildren();
+    await showActivity(chosen?.tool?.name ?? "", revision);
   }
   return { element, update };
 }

@@ -1,9 +1,12 @@
 // One trace: a row per span, which opens to its attributes, events and logs.
 
+import { denialCard } from "./denials.js";
 import { h, withArrowKeys } from "./dom.js";
-import { badge, counted, duration, table } from "./widgets.js";
+import { badge, counted, duration, figures, table } from "./widgets.js";
 
 /** @import { Note, Span, Summary, Tokens, Trace } from "./api.js" */
+
+/** @typedef {{has: (id: string) => boolean, set: (id: string, open: boolean) => void}} Opened */
 
 const COLOURS = 6;
 const MAX_INDENT = 10;
@@ -19,10 +22,16 @@ const usage = ({ input, output }) =>
 const colour = (service, { services }) => `colour-${services.indexOf(service) % COLOURS}`;
 
 /** @param {Summary} summary */
-export const troubles = ({ errors, repeats }) => [
-  errors > 0 && badge(counted(errors, "error"), "bad"),
-  repeats > 0 && badge(counted(repeats, "repeat"), "warn"),
+export const marks = ({ marks: all, caveat }) => [
+  caveat && badge(caveat[0]),
+  ...all.map(([name, count]) => badge(count > 1 ? `${name} × ${count}` : name, "warn")),
 ];
+
+/** @param {Summary} summary */
+export function dollars({ cost, pretend_cost: pretend }) {
+  if (pretend && !cost) return `pretend $${pretend.toFixed(4)}`;
+  return cost !== null && `$${cost.toFixed(4)}`;
+}
 
 /** @param {Note} note */
 function line({ offset, level, text, attributes }) {
@@ -56,7 +65,7 @@ function particulars(span) {
 /**
  * @param {Span} span
  * @param {Summary} summary
- * @param {Set<string>} opened
+ * @param {Opened} opened
  */
 function spanRow(span, summary, opened) {
   const label = h(
@@ -67,6 +76,7 @@ function spanRow(span, summary, opened) {
     ...span.marks.map((mark) => badge(mark, "warn")),
     span.tokens && badge(usage(span.tokens)),
     span.logs.length > 0 && badge(counted(span.logs.length, "log")),
+    span.cause && h("span", { class: "cause" }, span.cause),
   );
   const head = h(
     "summary",
@@ -85,32 +95,30 @@ function spanRow(span, summary, opened) {
   const classes = `span ${colour(span.service, summary)}`;
   const details = h("details", { class: classes, open }, head, open && particulars(span));
   details.addEventListener("toggle", () => {
-    if (details.open) opened.add(span.id);
-    else opened.delete(span.id);
+    if (details.isConnected) opened.set(span.id, details.open);
     if (details.childElementCount === 1) details.append(particulars(span));
   });
   return details;
 }
 
 /** @param {Summary} summary */
-function figures({ duration: took, spans, services, tokens, cost }) {
-  const all = Object.entries({
-    Duration: duration(took),
-    Spans: spans.toLocaleString("en"),
-    Services: String(services.length),
-    Tokens: tokens && usage(tokens),
-    Cost: cost !== null && `$${cost.toFixed(4)}`,
+const totals = (summary) =>
+  figures({
+    Duration: duration(summary.duration),
+    Spans: summary.spans.toLocaleString("en"),
+    Services: String(summary.services.length),
+    Caller: summary.caller,
+    Steps: summary.run?.steps?.toString(),
+    Tokens: summary.tokens && usage(summary.tokens),
+    Cost: dollars(summary),
+    Ending: summary.run?.ending,
   });
-  const figure = (/** @type {(typeof all)[0]} */ [name, value]) =>
-    value && h("div", {}, h("dt", {}, name), h("dd", {}, value));
-  return h("dl", { class: "figures" }, ...all.map(figure));
-}
 
 /**
  * @param {Trace} trace
- * @param {Set<string>} opened The ids of open rows, kept as more spans arrive.
+ * @param {Opened} opened Which rows are open.
  */
-export function waterfall({ summary, spans }, opened) {
+export function waterfall({ summary, spans, logs, denials }, opened) {
   const ticks = [0, 0.5, 1].map((at) => h("span", {}, at ? duration(at * summary.duration) : "0"));
   const ruler = h(
     "div",
@@ -122,11 +130,18 @@ export function waterfall({ summary, spans }, opened) {
   const rows = spans.map((span) => spanRow(span, summary, opened));
   const hidden = summary.spans - spans.length;
   const started = new Date(summary.started).toLocaleString();
+  const errors = summary.errors > 0 && badge(counted(summary.errors, "error"), "bad");
+  const loose = h("section", { class: "card particulars", "aria-label": "Other logs" });
+  loose.append(h("h2", {}, "Logs outside any span"), h("ol", {}, ...logs.map(line)));
   return [
-    h("div", { class: "heading" }, h("h1", {}, summary.name), ...troubles(summary)),
+    h("div", { class: "heading" }, h("h1", {}, summary.name), errors, ...marks(summary)),
     h("p", { class: "facts" }, `${started} · `, h("code", {}, summary.id)),
-    figures(summary),
-    withArrowKeys(h("div", { class: "waterfall" }, ruler, ...rows)),
+    summary.caveat && h("p", { class: "help" }, summary.caveat[1]),
+    summary.cause && h("pre", { class: "bad" }, summary.cause),
+    rows.length > 0 && totals(summary),
+    rows.length > 0 && withArrowKeys(h("div", { class: "waterfall" }, ruler, ...rows)),
     hidden > 0 && h("p", { class: "help" }, `Not drawn: ${counted(hidden, "more span")}.`),
+    logs.length > 0 && loose,
+    ...denials.map((denial) => denialCard(denial)),
   ];
 }

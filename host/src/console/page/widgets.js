@@ -1,8 +1,10 @@
 // Small pieces that several sections show.
 
 import { h, withArrowKeys } from "./dom.js";
+import { address, changed, isChosen } from "./route.js";
 
 /** @import { Child } from "./dom.js" */
+/** @import { Route } from "./route.js" */
 
 /**
  * @param {string} text
@@ -51,10 +53,23 @@ export function snippet(text) {
 }
 
 /**
- * @param {string} section
- * @param {string} item
+ * The time of day, with the date unless it is today's.
+ * @param {number} milliseconds
  */
-export const address = (section, item) => `#/${section}/${encodeURIComponent(item)}`;
+export function when(milliseconds) {
+  const date = new Date(milliseconds);
+  const today = date.toDateString() === new Date().toDateString();
+  const day = date.toLocaleDateString(undefined, { month: "short", day: "numeric" });
+  return `${today ? "" : `${day}, `}${date.toLocaleTimeString()}`;
+}
+
+/** @param {Record<string, string | false | null | undefined>} values Empty ones are left out. */
+export function figures(values) {
+  const all = Object.entries(values).map(
+    ([name, value]) => value && h("div", {}, h("dt", {}, name), h("dd", {}, value)),
+  );
+  return h("dl", { class: "figures" }, ...all);
+}
 
 /**
  * A row of a section's list.
@@ -70,9 +85,21 @@ export const row = (href, current, ...children) =>
  * @param {string} section
  */
 export function split(section) {
-  const list = withArrowKeys(h("aside", { "aria-label": `All ${section}` }));
+  const list = withArrowKeys(h("div", { tabindex: "-1" }));
+  const aside = h("aside", { "aria-label": `All ${section}` }, list);
   const body = h("div");
-  const back = h("a", { class: "back", href: `#/${section}` }, `← All ${section}`);
+  const back = h("a", { class: "back" }, `← All ${section}`);
   const detail = h("section", { class: "detail", tabindex: "-1" }, back, body);
-  return { element: h("div", { class: `split ${section}` }, list, detail), list, body };
+  const element = h("div", { class: `split ${section}` }, aside, detail);
+
+  /**
+   * @param {Route} route
+   * @param {boolean} bare Whether there is nothing to list.
+   */
+  function arrange(route, bare) {
+    element.classList.toggle("chosen", isChosen(route));
+    element.classList.toggle("bare", bare);
+    back.href = address(section, route.item, changed(route.query, { list: "1" }));
+  }
+  return { element, aside, list, body, arrange };
 }
