@@ -12,8 +12,10 @@ type Object = Map<String, Value>;
 /// third, to a tool with no parameters.
 const ADDED_BY_CLIENTS: [&str; 3] = ["wait_for_previous", "toolCallId", "random_string"];
 /// Subschemas looked at for one call, and their nesting. Past either, values stay as they came.
-const MAX_STEPS: usize = 1_000_000;
+const MAX_STEPS: usize = 200_000;
 const MAX_NESTING: usize = 256;
+/// Converted for one call. Parsed, text takes many times the room that it was counted at.
+const MAX_TEXT_BYTES: usize = 1 << 20;
 
 /// Makes `arguments` what their writer meant, going by the tool's published input `schema`:
 ///
@@ -25,7 +27,7 @@ const MAX_NESTING: usize = 256;
 /// Nothing is refused here. The schema is read only for `null` and for text that starts as JSON.
 pub fn adapt_arguments(schema: &Object, arguments: &mut Object) {
     if arguments.iter().any(|(key, value)| is_added(key) || is_suspect(value)) {
-        Walk { schema: Reader { root: schema, steps: 0, nesting: 0 }, path: Vec::new() }
+        Walk { schema: Reader { root: schema, steps: 0, nesting: 0 }, path: Vec::new(), parsed: 0 }
             .members(arguments);
     }
 }
@@ -66,6 +68,7 @@ enum Question<'a> {
 struct Walk<'a> {
     schema: Reader<'a>,
     path: Vec<Step>,
+    parsed: usize,
 }
 
 impl Walk<'_> {
@@ -97,11 +100,13 @@ impl Walk<'_> {
         }
         if let Value::String(text) = &*value
             && is_suspect(value)
+            && self.parsed + text.len() <= MAX_TEXT_BYTES
             && self.ask(Question::Takes(value)) == Some(false)
             && let Ok(meant) = serde_json::from_str::<Value>(text)
             && depth(&meant) <= MAX_DEPTH
             && self.ask(Question::Takes(&meant)) == Some(true)
         {
+            self.parsed += text.len();
             *value = meant;
         }
         match value {

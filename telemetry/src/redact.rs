@@ -1,5 +1,7 @@
 //! Keeping secrets out of exported text.
 
+mod clip_json;
+
 use std::borrow::Cow;
 use std::sync::LazyLock;
 
@@ -58,9 +60,12 @@ impl Redactor {
         if text.len() < 19 { text.into() } else { TOKENS.replace_all(&text, REDACTED).into() }
     }
 
-    /// Captured content: redacted first, so that the cut cannot leave half a secret.
+    /// Captured content: redacted first, so that the cut cannot leave half a secret. JSON stays whole.
     pub fn content(&self, text: &str) -> String {
-        clip(&self.redact(text), CONTENT_CHARS).into()
+        let text = self.redact(text);
+        let is_long = text.chars().nth(CONTENT_CHARS).is_some();
+        let json = is_long.then(|| clip_json::clip_json(&text, CONTENT_CHARS)).flatten();
+        json.unwrap_or_else(|| clip(&text, CONTENT_CHARS).into())
     }
 }
 

@@ -43,6 +43,7 @@ pub struct Manifest {
     pub ask: Vec<Ask>,
     pub limits: LimitSettings,
     /// Seen as the WASI environment and through wasi:config.
+    #[serde(deserialize_with = "crate::sandbox::read_env")]
     pub env: Env,
     pub mount: Vec<Mount>,
     pub http: Vec<HttpRule>,

@@ -1,12 +1,14 @@
 //! `belljar call`
 
+mod piped;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use belljar_telemetry::store::Store;
-use belljar_telemetry::terminal::{inert_lines, notice};
+use belljar_telemetry::terminal::notice;
 use belljar_telemetry::waterfall::{self, Detail};
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Map, Value};
@@ -16,6 +18,7 @@ use super::progress::while_working;
 use super::stop_signal;
 use super::terminal::Terminal;
 use crate::invoke::{Host, Outcome, RequestInfo, Resumption, Start};
+use crate::recorder::ErrorType;
 use crate::sandbox::Mount;
 use crate::source::Request;
 
@@ -68,6 +71,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     if let Outcome::Unknown(error) = &finished.outcome {
         bail!("{}\n`belljar list` shows the tools", error.message);
     }
+    let may_lack_a_file = may_lack_a_file(&finished.outcome);
     let trace_id = finished.trace_id.to_string();
     let result = &finished.into_tool_result()?;
     print(&if json { serde_json::to_string_pretty(result)? + "\n" } else { text(result) })?;
@@ -78,6 +82,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     if result.is_error != Some(true) {
         return Ok(ExitCode::SUCCESS);
     }
+    if !may_lack_a_file {
+        return Ok(ExitCode::FAILURE);
+    }
     let mounts =
         snapshot.tools.get(&tool).into_iter().flat_map(|it| &it.component.sandbox.grants.mounts);
     match mounts.map(Mount::to_string).collect::<Vec<_>>().as_slice() {
@@ -85,6 +92,16 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         mounts => notice(format!("note: this tool sees only these files:\n{}", mounts.join("\n"))),
     }
     Ok(ExitCode::FAILURE)
+}
+
+/// The host does not see a path that is not mounted fail, so only the tool's words can tell.
+fn may_lack_a_file(outcome: &Outcome) -> bool {
+    const WORDS: [&str; 9] =
+        ["file", "director", "folder", "path", "mount", "enoent", "errno", "os error", "permi"];
+    let Outcome::Failed(failure) = outcome else { return false };
+    let said = failure.message.to_lowercase();
+    matches!(failure.error_type, ErrorType::ToolError | ErrorType::Trap)
+        && WORDS.iter().any(|word| said.contains(word))
 }
 
 fn parse(given: String) -> Result<Map<String, Value>> {
@@ -109,7 +126,7 @@ fn text(result: &CallToolResult) -> String {
             ContentBlock::Audio(audio) => format!("[{}; --json has its data]", audio.mime_type),
             other => serde_json::to_string(other).unwrap_or_default(),
         };
-        format!("{}\n", inert_lines(text.strip_suffix('\n').unwrap_or(&text)))
+        format!("{}\n", piped::for_stdout(text.strip_suffix('\n').unwrap_or(&text)))
     });
     lines.collect()
 }

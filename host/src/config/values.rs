@@ -129,7 +129,11 @@ impl FolderPath {
         let named = reading(|it| it.path(written.as_str()));
         reading(|it| it.watched.add(&named));
         let real = named.canonicalize().with_context(|| format!("cannot open `{written}`"))?;
-        ensure!(real.is_dir(), "`{written}` is not a folder");
+        ensure!(
+            real.is_dir(),
+            "`{written}` is not a folder, and only folders can be mounted; mount the one that holds \
+             it or, to show that file alone, move or hard-link it (`ln FILE FOLDER/`) into a new one"
+        );
         Ok(Self { written, named, real })
     }
 }

@@ -106,7 +106,16 @@ impl Accepted {
         self.run(invocation, environment, turns, needs, record).await
     }
 
-    async fn validate(&self, request: Request, size: usize) -> Result<Box<dyn Invocation>, String> {
+    async fn validate(
+        &self,
+        mut request: Request,
+        size: usize,
+    ) -> Result<Box<dyn Invocation>, String> {
+        if let Request::CallTool { name, arguments } = &mut request
+            && let Some(tool) = self.snapshot.tools.get(name)
+        {
+            belljar_schema::adapt_arguments(&tool.listing.input_schema, arguments);
+        }
         let (component, offered) = (&self.item.component, self.item.offered);
         let is_large = size > SMALL_INPUT && request.weight() > LARGE_INPUT;
         if !is_large && !component.source.is_slow_to_prepare(offered) {

@@ -3,8 +3,8 @@
 use memchr::memmem;
 use rmcp::model::{
     CallToolRequest, CallToolRequestMethod, CallToolRequestParams, ClientJsonRpcMessage,
-    ClientRequest, ErrorData, InputResponses, JsonObject, JsonRpcVersion2_0, RequestId,
-    RequestMetaObject, ServerJsonRpcMessage,
+    ClientRequest, ErrorData, InitializeRequestParams, InitializeResultMethod, InputResponses,
+    JsonObject, JsonRpcVersion2_0, RequestId, RequestMetaObject, ServerJsonRpcMessage,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -71,6 +71,9 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parsed, Box<ServerJsonRpcMessage>> {
     if let Some(call) = ToolCall::parse(bytes) {
         return Ok(Parsed::ToolCall(call));
     }
+    if let Some(refusal) = incomplete_initialize(bytes) {
+        return Err(refusal);
+    }
     serde_json::from_slice(bytes).map(Parsed::Other).map_err(|_| {
         let error = match serde_json::from_slice::<Value>(bytes) {
             Ok(_) => ErrorData::invalid_request("This is not one JSON-RPC 2.0 message", None),
@@ -84,6 +87,23 @@ pub(super) fn parse(bytes: &[u8]) -> Result<Parsed, Box<ServerJsonRpcMessage>> {
         };
         refusal(error, bytes)
     })
+}
+
+/// rmcp would take it for an unknown method of 2026-07-28, and complain of its `_meta`.
+pub(super) fn incomplete_initialize(bytes: &[u8]) -> Option<Box<ServerJsonRpcMessage>> {
+    #[derive(Deserialize)]
+    struct Initialize {
+        #[serde(rename = "method")]
+        _method: InitializeResultMethod,
+        id: RequestId,
+        params: Option<JsonObject>,
+    }
+    let Initialize { id, params, .. } = serde_json::from_slice(bytes).ok()?;
+    let params = Value::Object(params.unwrap_or_default());
+    let is_stateless = params["_meta"].get("io.modelcontextprotocol/protocolVersion").is_some();
+    let problem = InitializeRequestParams::deserialize(params).err().filter(|_| !is_stateless)?;
+    let error = ErrorData::invalid_params(format!("Invalid `initialize` params: {problem}"), None);
+    Some(Box::new(ServerJsonRpcMessage::error(error, Some(id))))
 }
 
 fn refusal(error: ErrorData, request: &[u8]) -> Box<ServerJsonRpcMessage> {

@@ -6,7 +6,7 @@ use std::fmt;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
-use serde::de::{self, Deserializer, MapAccess, Visitor};
+use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, Visitor};
 use wasmtime::component::{ComponentType, Linker, Lower};
 use wasmtime_wasi::WasiCtxBuilder;
 
@@ -28,23 +28,36 @@ pub type Env = BTreeMap<String, Variable>;
 pub enum Variable {
     Text(Text),
     Integer(i64),
+    Float(f64),
     Boolean(bool),
     Secret(Held),
+    /// Text that is meant as a variable, although it has the name of a manifest's key.
+    Deliberate {
+        value: Text,
+    },
+}
+
+/// Either of the tables that a variable may be.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Table {
+    secret: Option<Secret>,
+    value: Option<Text>,
 }
 
 /// A secret that the tool must hold itself. It is redacted from telemetry.
-#[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Debug, PartialEq, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Held {
     secret: Secret,
 }
 
 impl Variable {
-    fn value(&self) -> String {
+    pub fn value(&self) -> String {
         match self {
-            Self::Text(text) => text.as_str().into(),
+            Self::Text(text) | Self::Deliberate { value: text } => text.as_str().into(),
             Self::Secret(held) => held.secret.expose().to_string(),
-            Self::Integer(_) | Self::Boolean(_) => self.to_string(),
+            Self::Integer(_) | Self::Float(_) | Self::Boolean(_) => self.to_string(),
         }
     }
 }
@@ -52,7 +65,8 @@ impl Variable {
 impl fmt::Display for Variable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Text(text) => text.fmt(f),
+            Self::Text(text) | Self::Deliberate { value: text } => text.fmt(f),
+            Self::Float(number) => write!(f, "{number:?}"),
             Self::Integer(number) => number.fmt(f),
             Self::Boolean(flag) => flag.fmt(f),
             Self::Secret(held) => write!(f, "{:?}", held.secret),
@@ -60,36 +74,92 @@ impl fmt::Display for Variable {
     }
 }
 
-// An untagged derive would hide why a value failed to expand.
-impl<'de> Deserialize<'de> for Variable {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_any(VariableVisitor)
+/// Reads `[env]`. A line appended to a manifest lands in its last table, often this one, and a
+/// `capture` or `sha256` that became a variable would protect nothing.
+pub fn read_env<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Env, D::Error> {
+    deserializer.deserialize_map(EnvVisitor)
+}
+
+struct EnvVisitor;
+
+impl<'de> Visitor<'de> for EnvVisitor {
+    type Value = Env;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a table of variables")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut table: A) -> Result<Env, A::Error> {
+        let mut env = Env::new();
+        while let Some(name) = table.next_key::<String>()? {
+            let variable = table.next_value_seed(VariableVisitor { name: &name })?;
+            env.insert(name, variable);
+        }
+        Ok(env)
     }
 }
 
-struct VariableVisitor;
+/// What to do about a manifest's key that is under `[env]`.
+pub fn misplaced_key(name: &str) -> String {
+    format!(
+        "`{name}` is under [env], where it is only a variable; move it above the first [table], or \
+         write {name} = {{ value = \"…\" }} to keep the variable"
+    )
+}
 
-impl<'de> Visitor<'de> for VariableVisitor {
+// An untagged derive would hide why a value failed to expand.
+struct VariableVisitor<'a> {
+    name: &'a str,
+}
+
+impl<'de> DeserializeSeed<'de> for VariableVisitor<'_> {
+    type Value = Variable;
+
+    fn deserialize<D: Deserializer<'de>>(self, deserializer: D) -> Result<Variable, D::Error> {
+        deserializer.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for VariableVisitor<'_> {
     type Value = Variable;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("text in quotes, or { secret = \"…\" }")
+        f.write_str("text in quotes, or { secret = \"…\" }; the manifest's own keys go above [env]")
     }
 
     fn visit_str<E: de::Error>(self, written: &str) -> Result<Variable, E> {
-        Text::parse(written).map(Variable::Text).map_err(|error| E::custom(format!("{error:#}")))
+        let text = Text::parse(written).map_err(|error| E::custom(format!("{error:#}")))?;
+        let digits = text.as_str().trim().trim_start_matches("sha256:");
+        match self.name {
+            "capture" if digits == "errors" => Err(E::custom(misplaced_key(self.name))),
+            "sha256" if hex::decode(digits).is_ok_and(|digest| digest.len() == 32) => {
+                Err(E::custom(misplaced_key(self.name)))
+            }
+            _ => Ok(Variable::Text(text)),
+        }
+    }
+
+    fn visit_f64<E>(self, number: f64) -> Result<Variable, E> {
+        Ok(Variable::Float(number))
     }
 
     fn visit_i64<E>(self, number: i64) -> Result<Variable, E> {
         Ok(Variable::Integer(number))
     }
 
-    fn visit_bool<E>(self, flag: bool) -> Result<Variable, E> {
+    fn visit_bool<E: de::Error>(self, flag: bool) -> Result<Variable, E> {
+        if self.name == "capture" && !flag {
+            return Err(E::custom(misplaced_key(self.name)));
+        }
         Ok(Variable::Boolean(flag))
     }
 
     fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Variable, A::Error> {
-        Held::deserialize(MapAccessDeserializer::new(table)).map(Variable::Secret)
+        match Table::deserialize(MapAccessDeserializer::new(table))? {
+            Table { secret: Some(secret), value: None } => Ok(Variable::Secret(Held { secret })),
+            Table { secret: None, value: Some(value) } => Ok(Variable::Deliberate { value }),
+            _ => Err(de::Error::custom("expected either `secret` or `value`")),
+        }
     }
 }
 

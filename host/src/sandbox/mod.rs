@@ -37,7 +37,7 @@ pub use self::compile::{
     COMPILE_COMMAND, CompileArgs, MAX_COMPONENT_BYTES, check_header, compile_standard_input,
 };
 pub use self::engine::usable_memory;
-pub use self::env::Env;
+pub use self::env::{Env, Variable, misplaced_key, read_env};
 pub use self::environment::{Environment, Need, Rights};
 pub use self::file_access::MAX_BLOCKED_FILES;
 pub use self::files::Mount;

@@ -149,12 +149,20 @@ pub struct OauthSettings {
     /// What each scope grants. With none listed, every valid token may use every tool.
     #[serde(default)]
     pub scopes: BTreeMap<String, ScopeSettings>,
+    /// The scopes that a client without a token is told to ask for. Default: each one that does
+    /// not grant all that another does, and more.
+    pub default_scopes: Option<Vec<String>>,
 }
 
 /// What one OAuth scope grants. A token gets the tools of all its scopes, at their highest rate.
 #[derive(Clone, Deserialize, JsonSchema, PartialEq)]
 #[serde(deny_unknown_fields)]
 pub struct ScopeSettings {
+    /// What clients must ask the issuer for, if that is not the name that tokens carry.
+    pub advertise: Option<Text>,
+    /// Entries of a token's `roles` claim that count as this scope.
+    #[serde(default)]
+    pub roles: Vec<String>,
     /// What it may see and call, as names with `*` and `?`. Default: everything.
     #[serde(default = "everything")]
     pub tools: Vec<String>,
@@ -264,7 +272,14 @@ impl OauthSettings {
             !name.is_empty()
                 && name.bytes().all(|byte| byte.is_ascii_graphic() && !matches!(byte, b'"' | b'\\'))
         };
-        match self.scopes.keys().find(|name| !is_scope(name)) {
+        let mut defaults = self.default_scopes.iter().flatten();
+        if let Some(name) = defaults.find(|name| !self.scopes.contains_key(*name)) {
+            return Err(format!("{name:?} in `oauth.default_scopes` is not in `oauth.scopes`"));
+        }
+        let advertised =
+            self.scopes.values().filter_map(|it| Some(it.advertise.as_ref()?.as_str()));
+        match self.scopes.keys().map(String::as_str).chain(advertised).find(|name| !is_scope(name))
+        {
             Some(name) => Err(format!(
                 "{name:?} in `oauth.scopes` must be one scope, without spaces or quotes"
             )),

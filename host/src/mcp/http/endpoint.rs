@@ -18,6 +18,7 @@ use rmcp::transport::streamable_http_server::{StreamableHttpServerConfig, Stream
 use tokio::time::sleep;
 use tokio_util::sync::CancellationToken;
 
+use super::accept::{self, Accepted};
 use super::auth::{Credentials, Principal};
 use super::body::Charge;
 use super::refusal::Refusal;
@@ -86,6 +87,12 @@ impl Endpoint {
             session = Some(self.sessions.enter(id, &principal).await?);
         }
         head.extensions.insert(principal.caller.clone());
+        let accepted = Accepted::of(&head.headers);
+        let listens = head.headers.get(&METHOD).is_some_and(|name| name == "subscriptions/listen");
+        let needs_stream = listens || head.method == Method::GET;
+        if needs_stream && accepted.stream || !needs_stream && accepted.json {
+            accept::satisfy_rmcp(&mut head.headers);
+        }
         if head.method != Method::POST {
             let request = Request::from_parts(head, Full::<Bytes>::default());
             let reply = Box::pin(self.service.handle(request)).await;
@@ -96,6 +103,7 @@ impl Endpoint {
                 }
                 // rmcp's answer to DELETE, which the Python client reports as a failure.
                 StatusCode::ACCEPTED => reply::text(StatusCode::NO_CONTENT, ""),
+                StatusCode::NOT_FOUND => return Err(Refusal::UnknownSession),
                 _ => reply,
             });
         }
@@ -104,7 +112,6 @@ impl Endpoint {
         let body = charge.read(body, limits).await?;
         // In a session a call outlives its connection, but not the head in its context.
         head.extensions.insert(Arc::new(charge));
-        let listens = head.headers.get(&METHOD).is_some_and(|name| name == "subscriptions/listen");
         let cancel_all = &self.service.config.cancellation_token;
         let delivery = Arc::<Delivery>::default();
         let mut reply = match shortcut::decode(&self.host, &head.headers, &body, &principal.caller)
@@ -119,6 +126,13 @@ impl Endpoint {
                     .await
             }
         };
+        // Only rmcp knows that a session has timed out, and it says so in plain text.
+        if session.is_some() && reply.status() == StatusCode::NOT_FOUND {
+            return Err(Refusal::UnknownSession);
+        }
+        if !accepted.stream {
+            reply = accept::as_json(reply).await;
+        }
         if delivery.was_turned_away() {
             let wait =
                 principal.caller.throttle.as_ref().and_then(Throttle::wait).unwrap_or_default();
@@ -139,6 +153,12 @@ impl Endpoint {
         limits: &HttpSettings,
     ) -> Result<Reply, Refusal> {
         let body = message::without_null_arguments(&body).unwrap_or(body);
+        if may_initialize(&head.headers)
+            && let Some(refusal) = message::incomplete_initialize(&body)
+        {
+            let body = sonic_rs::to_vec(&refusal).unwrap_or_default();
+            return Ok(reply::whole(StatusCode::BAD_REQUEST, reply::JSON, body));
+        }
         let request = Request::from_parts(head, Full::from(body));
         if may_initialize(request.headers()) {
             return self.open_session(request, principal.clone(), limits.max_sessions.get()).await;

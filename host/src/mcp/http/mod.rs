@@ -3,6 +3,7 @@
 //!
 //! A request passes: listener → routes → origin_guard, auth → endpoint → body, sessions → rmcp → reply.
 
+mod accept;
 mod auth;
 mod body;
 mod cors;

@@ -8,6 +8,9 @@ use serde_json::json;
 use super::reply::{self, Reply};
 use crate::origin_guard::Foreign;
 
+/// Not in the specification, but what the official SDKs send and look for.
+const SESSION_NOT_FOUND: ErrorCode = ErrorCode(-32001);
+
 /// No message quotes the request.
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
@@ -62,7 +65,9 @@ impl From<Refusal> for Reply {
             Refusal::TooLarge(_) | Refusal::TooManyValues(_) => StatusCode::PAYLOAD_TOO_LARGE,
             Refusal::Overloaded(_) => StatusCode::SERVICE_UNAVAILABLE,
         };
-        let code = if status.is_client_error() {
+        let code = if matches!(refusal, Refusal::UnknownSession) {
+            SESSION_NOT_FOUND
+        } else if status.is_client_error() {
             ErrorCode::INVALID_REQUEST
         } else {
             ErrorCode::INTERNAL_ERROR

@@ -91,7 +91,7 @@ impl<T: Send + Sync + 'static> Body for Holding<BoxBody<Bytes, Infallible>, T> {
 }
 
 /// The event's message, unless that is a notification or a request to the client.
-fn answer_in(event: &[u8]) -> Option<&[u8]> {
+pub fn answer_in(event: &[u8]) -> Option<&[u8]> {
     #[derive(Deserialize)]
     struct Message {
         method: Option<IgnoredAny>,

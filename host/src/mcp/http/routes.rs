@@ -90,7 +90,7 @@ impl Routes {
         callers: &KnownCallers,
     ) -> Result<Reply, Refusal> {
         match request.uri().path() {
-            "/mcp" => {
+            "/mcp" | "/mcp/" => {
                 let principal = callers.authenticate(request.headers()).await?;
                 let credentials =
                     Credentials::new(self.authenticator.clone(), principal, request.headers_mut());

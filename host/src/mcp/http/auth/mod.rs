@@ -4,6 +4,7 @@ mod credentials;
 mod keys;
 mod oauth;
 mod principal;
+mod scopes;
 
 use std::sync::Arc;
 

@@ -16,8 +16,9 @@ use url::Url;
 use super::Rejection::{self, InvalidToken};
 use super::keys::{KeySet, Keys};
 use super::principal::Principal;
+use super::scopes;
 use crate::config::Rate;
-use crate::settings::access::{OauthSettings, SUBJECT_PREFIX, everything};
+use crate::settings::access::{OauthSettings, SUBJECT_PREFIX, ScopeSettings, everything};
 
 pub const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 
@@ -36,15 +37,24 @@ struct Claims {
     scope: Value,
     #[serde(default)]
     scp: Value,
+    /// Entra ID gives an application roles, and no scopes.
+    #[serde(default)]
+    roles: Value,
 }
 
 impl Claims {
-    fn has_scope(&self, name: &str) -> bool {
-        [&self.scope, &self.scp].into_iter().any(|claim| match claim {
-            Value::String(words) => words.split(' ').any(|word| word == name),
-            Value::Array(names) => names.iter().any(|held| held == name),
-            _ => false,
-        })
+    fn has_scope(&self, name: &str, scope: &ScopeSettings) -> bool {
+        holds(&self.scope, name)
+            || holds(&self.scp, name)
+            || scope.roles.iter().any(|role| holds(&self.roles, role))
+    }
+}
+
+fn holds(claim: &Value, name: &str) -> bool {
+    match claim {
+        Value::String(words) => words.split(' ').any(|word| word == name),
+        Value::Array(names) => names.iter().any(|held| held == name),
+        _ => false,
     }
 }
 
@@ -145,7 +155,8 @@ impl Oauth {
             [&claims.sub, &claims.client_id].into_iter().flatten().find(|name| !name.is_empty());
         let subject = subject.ok_or(InvalidToken("the token has neither sub nor client_id"))?;
         let name = format!("{SUBJECT_PREFIX}{subject}");
-        let held = || self.settings.scopes.iter().filter(|(scope, _)| claims.has_scope(scope));
+        let held =
+            || self.settings.scopes.iter().filter(|(name, scope)| claims.has_scope(name, scope));
         let (tools, rate) = if self.settings.scopes.is_empty() {
             (everything(), None)
         } else {
@@ -171,15 +182,16 @@ impl Oauth {
         if let Some(url) = self.metadata_url() {
             directions += &format!(r#", resource_metadata="{url}""#);
         }
-        if !self.settings.scopes.is_empty() {
-            directions += &format!(r#", scope="{}""#, self.scope_names().join(" "));
+        let least = scopes::least(&self.settings);
+        if !least.is_empty() {
+            directions += &format!(r#", scope="{}""#, least.join(" "));
         }
         directions
     }
 
     /// Clients look under the resource's own path, under the endpoint's, and at the root.
     pub fn metadata(&self, path: &str) -> Option<String> {
-        let belongs = matches!(path.strip_prefix(METADATA_PATH)?, "" | "/mcp")
+        let belongs = matches!(path.strip_prefix(METADATA_PATH)?, "" | "/mcp" | "/mcp/")
             || self.metadata_url()?.path() == path;
         let mut document = json!({
             "resource": self.settings.resource(),
@@ -187,7 +199,7 @@ impl Oauth {
             "bearer_methods_supported": ["header"],
         });
         if !self.settings.scopes.is_empty() {
-            document["scopes_supported"] = self.scope_names().into();
+            document["scopes_supported"] = scopes::supported(&self.settings).into();
         }
         belongs.then(|| document.to_string())
     }
@@ -196,10 +208,6 @@ impl Oauth {
         let mut url = Url::parse(self.settings.resource()).ok()?;
         url.set_path(&format!("{METADATA_PATH}{}", url.path().trim_end_matches('/')));
         Some(url)
-    }
-
-    fn scope_names(&self) -> Vec<&str> {
-        self.settings.scopes.keys().map(String::as_str).collect()
     }
 }
 
