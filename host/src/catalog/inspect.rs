@@ -11,7 +11,7 @@ use super::naming::name;
 use super::tools::NamedTools;
 use crate::config::Stamp;
 use crate::sandbox::LimitSettings;
-use crate::source::{Loader, Skipped};
+use crate::source::{Description, Loader, Skipped};
 
 pub struct Inspection {
     /// SHA-256, in hex.
@@ -28,14 +28,19 @@ pub struct Inspection {
 /// Runs nothing of the component but `describe`, with no grants.
 pub async fn inspect(file: &Path, stem: &str, pin: &Pin) -> Result<Inspection> {
     let size = file.metadata()?.len();
+    let component = Stamp::of(file).map(|stamp| (file.into(), stamp));
+    let spec = Manifest::default().spec(component.as_ref(), &LimitSettings::default());
+    let source = Loader::new()?.load(spec.context("it has gone")?).await?;
+    let imports = source.program().map(|program| program.imports.to_vec()).unwrap_or_default();
+    Ok(Inspection { size, imports, ..inspect_description(source.describe(), stem, pin)? })
+}
+
+/// Under the names that clients would see.
+pub fn inspect_description(offered: &Description, stem: &str, pin: &Pin) -> Result<Inspection> {
     let prefix = pin.prefix.as_deref().unwrap_or(stem);
     let settings = pin.functions.iter().map(|it| (it.clone(), ToolSettings::default()));
-    let manifest = Manifest { tools: settings.collect(), ..Manifest::default() };
-    let component = Stamp::of(file).map(|stamp| (file.into(), stamp));
-    let spec =
-        manifest.spec(component.as_ref(), &LimitSettings::default()).context("it has gone")?;
-    let source = Loader::new()?.load(spec).await?;
-    let offered = source.describe();
+    let manifest =
+        Manifest { tools: settings.collect(), only: pin.only.clone(), ..Manifest::default() };
     let NamedTools { tools, skipped } = NamedTools::new(offered, prefix, &manifest)?;
     let mut prompts = offered.prompts.clone();
     prompts.iter_mut().for_each(|prompt| prompt.name = name(prefix, &prompt.name));
@@ -43,8 +48,8 @@ pub async fn inspect(file: &Path, stem: &str, pin: &Pin) -> Result<Inspection> {
     let templates = offered.templates.iter().map(|(it, _)| (it.uri_template.clone(), json!(it)));
     Ok(Inspection {
         digest: offered.digest.clone(),
-        size,
-        imports: source.program().map(|program| program.imports.to_vec()).unwrap_or_default(),
+        size: 0,
+        imports: Vec::new(),
         tools: tools.into_iter().map(|tool| tool.listing).collect(),
         prompts,
         resources: resources.chain(templates).collect(),

@@ -1,15 +1,18 @@
 //! `NAME.toml`: what one component is granted. It only composes the capabilities' own types.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use belljar_openapi::Budget;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 
-use crate::config::{self, Stamp, Text};
+use crate::config::{self, FilePath, Stamp, Text};
 use crate::recorder::Capture;
 use crate::sandbox::{Ask, Env, Grants, HttpRule, Lifetime, LimitSettings, Mount};
+use crate::source::openapi::ApiSettings;
 use crate::source::{Kind, Spec};
 
 /// What one component is granted. Without a manifest it has clocks and randomness, and no more.
@@ -26,6 +29,12 @@ pub struct Manifest {
     pub sha256: Option<String>,
     /// Where `belljar sync` gets them.
     pub source: Option<Text>,
+    /// The OpenAPI description whose operations are its tools, in place of a component.
+    pub openapi: Option<FilePath>,
+    /// What the API's paths are put after. An `[[http]]` rule must allow it too.
+    pub base_url: Option<Text>,
+    /// An API's result that is larger than this comes back as an outline. Default 10000.
+    pub result_tokens: Option<NonZeroU32>,
     /// Its command line, after the program's name.
     pub args: Vec<Text>,
     /// Default: "per-caller" for an npm server, and otherwise "fresh".
@@ -83,9 +92,18 @@ impl Manifest {
         component: Option<&(PathBuf, Stamp)>,
         host_limits: &LimitSettings,
     ) -> Option<Spec> {
-        let kind = component.map(|(file, stamp)| Kind::Component(file.clone(), *stamp))?;
+        let component = component.map(|(file, stamp)| Kind::Component(file.clone(), *stamp));
+        let kind = self.api().map(Kind::Api).or(component)?;
         let limits = self.limits.over(host_limits);
         Some(Spec { kind, pin: self.sha256.clone(), grants: self.grants(), limits })
+    }
+
+    fn api(&self) -> Option<ApiSettings> {
+        Some(ApiSettings {
+            description: self.openapi.clone()?,
+            base_url: self.base_url.clone(),
+            budget: self.result_tokens.map(|tokens| Budget(tokens.get())).unwrap_or_default(),
+        })
     }
 
     /// Whether it differs from `before` only in taking rights away. In doubt, it does not.
@@ -137,6 +155,7 @@ pub struct Pin {
     pub prefix: Option<String>,
     /// Those that `[tools]` names, which the bytes must have.
     pub functions: Vec<String>,
+    pub only: Option<Vec<String>>,
 }
 
 impl Pin {
@@ -150,12 +169,13 @@ impl Pin {
             source: Option<Text>,
             prefix: Option<Text>,
             tools: BTreeMap<String, de::IgnoredAny>,
+            only: Option<Vec<String>>,
         }
 
-        let Keys { sha256, source, prefix, tools } = config::load(manifest).value?;
+        let Keys { sha256, source, prefix, tools, only } = config::load(manifest).value?;
         let owned = |text: Text| text.as_str().to_owned();
         let functions = tools.into_keys().collect();
-        Ok(Self { sha256, source: source.map(owned), prefix: prefix.map(owned), functions })
+        Ok(Self { sha256, source: source.map(owned), prefix: prefix.map(owned), functions, only })
     }
 }
 

@@ -24,7 +24,7 @@ use belljar_telemetry::Telemetry;
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-pub use self::inspect::{Inspection, inspect};
+pub use self::inspect::{Inspection, inspect, inspect_description};
 pub use self::manifest::{Manifest, Pin};
 pub use self::naming::name as tool_name;
 pub use self::offer::{Item, Listed, Prompt, Resource, Template, Tool};

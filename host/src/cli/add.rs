@@ -1,5 +1,7 @@
 //! `belljar add`
 
+mod openapi;
+
 use std::fmt;
 use std::io::{Write, stderr};
 use std::path::{Path, PathBuf};
@@ -13,18 +15,24 @@ use super::output::{confirm, report};
 use super::progress::while_working;
 use crate::catalog::Pin;
 use crate::install::{
-    Change, ComponentFile, Hidden, Location, PublicKey, Signer, Stem, Surface, ToolsFolder,
+    self, Access, Change, ComponentFile, Hidden, Location, PublicKey, Signer, Stem, Surface,
+    ToolsFolder,
 };
 
-/// Install a component from a path, an HTTPS URL or a registry, pinned and with no grants
+/// Tools that are named in the report; `--json` has them all.
+const MAX_TOOLS_SHOWN: usize = 40;
+
+/// Install a component or an API, pinned, and with no grant but an address that you give
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   belljar add target/wasm32-wasip2/release/weather.wasm
   belljar add https://example.com/weather.wasm --sha256 9f86d0…
-  belljar add oci://ghcr.io/acme/weather:1.2 --key cosign.pub")]
+  belljar add oci://ghcr.io/acme/weather:1.2 --key cosign.pub
+  belljar add openapi:pager.yaml --base-url https://pager.example.com/api")]
 pub struct Args {
-    /// A path, an https:// URL, or oci://REGISTRY/NAME with :TAG or @sha256:DIGEST
+    /// A path, an https:// URL, or oci://REGISTRY/NAME with :TAG or @sha256:DIGEST; or
+    /// openapi: before the path or URL of an API's description
     source: String,
     /// The tools folder, which is made if need be
     #[arg(long, default_value = "tools")]
@@ -41,6 +49,11 @@ pub struct Args {
     /// The signature of a path or URL [default: SOURCE.sigstore.json]
     #[arg(long, value_name = "PATH_OR_URL", requires = "key")]
     signature: Option<String>,
+    /// Where an API is served. Reads there are allowed, and writes are held for approval
+    #[arg(long, value_name = "URL")]
+    base_url: Option<String>,
+    #[command(flatten)]
+    access: Access,
     /// Replace an installed component without asking
     #[arg(long, short)]
     yes: bool,
@@ -50,14 +63,26 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
+    let added = match args.source.strip_prefix(install::openapi::SCHEME) {
+        Some(description) => openapi::add(&args, description).await?,
+        None => add_component(&args).await?,
+    };
+    report(&added, args.json)?;
+    Ok(ExitCode::SUCCESS)
+}
+
+async fn add_component(args: &Args) -> Result<Added> {
+    ensure!(
+        args.base_url.is_none() && !args.access.is_given(),
+        "--base-url, --header and --private are not for a component; for an API, put `openapi:` \
+         before its description"
+    );
     let source = Location::parse(&args.source, Path::new(""))?;
     let stem = match &args.name {
         Some(name) => name.parse()?,
         None => source.stem().context("pass --name, since the source's own will not do")?,
     };
-    let added = add(&args, &source, stem).await.with_context(|| format!("cannot add {source}"))?;
-    report(&added, args.json)?;
-    Ok(ExitCode::SUCCESS)
+    add(args, &source, stem).await.with_context(|| format!("cannot add {source}"))
 }
 
 async fn add(args: &Args, source: &Location, stem: Stem) -> Result<Added> {
@@ -67,10 +92,7 @@ async fn add(args: &Args, source: &Location, stem: Stem) -> Result<Added> {
     let (component, source) = fetch(args, source).await?;
     let found = while_working("Compiling", component.validate(&stem, &pin)).await?;
     let surface = Surface::of(&found);
-    let invisible = surface.hidden();
-    for hidden in &invisible {
-        writeln!(stderr(), "warning: {hidden}")?;
-    }
+    let invisible = warn_of_hidden(&surface)?;
 
     let installed = folder.component(&stem);
     let same_bytes = installed.as_ref().map(|old| old.digest == component.digest);
@@ -100,7 +122,17 @@ async fn add(args: &Args, source: &Location, stem: Stem) -> Result<Added> {
         tools: found.tools.iter().map(|tool| tool.name.to_string()).collect(),
         changes,
         invisible,
+        granted: None,
+        notes: Vec::new(),
     })
+}
+
+fn warn_of_hidden(surface: &Surface) -> Result<Vec<Hidden>> {
+    let invisible = surface.hidden();
+    for hidden in &invisible {
+        writeln!(stderr(), "warning: {hidden}")?;
+    }
+    Ok(invisible)
 }
 
 async fn fetch(args: &Args, source: &Location) -> Result<(ComponentFile, Location)> {
@@ -165,6 +197,10 @@ struct Added {
     tools: Vec<String>,
     changes: Vec<Change>,
     invisible: Vec<Hidden>,
+    /// What this command granted, in words.
+    granted: Option<String>,
+    /// What the operator should know or do next.
+    notes: Vec<String>,
 }
 
 impl fmt::Display for Added {
@@ -177,9 +213,16 @@ impl fmt::Display for Added {
         let signed = if self.signed { ", signature verified" } else { "" };
         writeln!(f, "{verb} {}{signed}", inert(&self.file))?;
         writeln!(f, "  sha256  {}", self.sha256)?;
-        writeln!(f, "  tools   {}", inert(&self.tools.join(", ")))?;
-        let grants =
-            if self.manifest_kept { "as already written in" } else { "none; give them in" };
-        writeln!(f, "  grants  {grants} {}", inert(&self.manifest))
+        let (shown, rest) = self.tools.split_at(self.tools.len().min(MAX_TOOLS_SHOWN));
+        let rest =
+            if rest.is_empty() { String::new() } else { format!(" and {} more", rest.len()) };
+        writeln!(f, "  tools   {}{rest}", inert(&shown.join(", ")))?;
+        let grants = match &self.granted {
+            _ if self.manifest_kept => "as already written in".into(),
+            Some(granted) => format!("{}; see", inert(granted)),
+            None => "none; give them in".into(),
+        };
+        writeln!(f, "  grants  {grants} {}", inert(&self.manifest))?;
+        self.notes.iter().try_for_each(|note| writeln!(f, "{}", inert(note)))
     }
 }

@@ -29,6 +29,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::output::print;
 use crate::sandbox;
+use crate::source::openapi;
 
 /// An MCP server that runs each tool as a sandboxed, traced WASI component
 #[derive(Parser)]
@@ -70,6 +71,8 @@ enum Command {
     },
     #[command(name = sandbox::COMPILE_COMMAND, hide = true)]
     Compile(sandbox::CompileArgs),
+    #[command(name = openapi::NARROW_COMMAND, hide = true)]
+    Narrow,
 }
 
 #[derive(clap::Args)]
@@ -113,6 +116,7 @@ fn run(command: Command) -> Result<ExitCode> {
             clap_complete::generate(shell, &mut Cli::command(), "belljar", &mut script);
             print(&String::from_utf8(script)?).map(|()| ExitCode::SUCCESS)
         }
+        Command::Narrow => openapi::narrow_standard_input().map(|()| ExitCode::SUCCESS),
         Command::Compile(args) => sandbox::compile_standard_input(args).map(|()| ExitCode::SUCCESS),
     }
 }

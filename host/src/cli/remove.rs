@@ -35,10 +35,10 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let stem: Stem = args.name.parse()?;
     let folder = ToolsFolder::at(args.dir);
     let shown = |path: PathBuf| path.display().to_string();
-    let component = folder.component_path(&stem).map(shown);
+    let files = folder.files(&stem);
     let manifest = folder.manifest_path(&stem).map(shown);
     ensure!(
-        component.is_some() || manifest.is_some(),
+        !files.is_empty() || manifest.is_some(),
         "{} has no component named {stem}; `belljar list` shows what it has",
         folder.path().display()
     );
@@ -48,9 +48,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
     // The component goes first, or a running host would serve it without its limits.
     let mut outcome = Removed::default();
-    if let Some(path) = component {
-        folder.delete(&stem.component_file())?;
-        outcome.removed.push(path);
+    for name in files {
+        folder.delete(&name)?;
+        outcome.removed.push(shown(folder.path().join(name)));
     }
     if keep_manifest {
         outcome.kept = manifest;

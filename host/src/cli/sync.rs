@@ -11,6 +11,7 @@ use serde::Serialize;
 use super::output::report;
 use super::progress::while_working;
 use crate::catalog::Pin;
+use crate::install::openapi::{self, ApiFile};
 use crate::install::{Location, Stem, ToolsFolder};
 
 /// Fetch the components that the folder's manifests pin, so that a team commits only manifests
@@ -50,11 +51,13 @@ async fn sync(folder: &ToolsFolder, stem: &Stem) -> Result<Status> {
     let Pin { source: Some(source), sha256, .. } = &keys else { return Ok(Status::Skipped) };
     let pin =
         sha256.as_ref().context("its manifest has no sha256; pin one with `belljar add SOURCE`")?;
-    if folder.component(stem).is_some_and(|installed| installed.matches(pin)) {
+    let mut installed = folder.files(stem).into_iter().filter_map(|name| folder.read(&name));
+    if installed.any(|file| file.matches(pin)) {
         return Ok(Status::Current);
     }
     // Never shown: it has been expanded, and may hold a secret.
-    let source = Location::parse(source, folder.path())?;
+    let description = source.strip_prefix(openapi::SCHEME);
+    let source = Location::parse(description.unwrap_or(source), folder.path())?;
     let (component, _) = source.fetch(None).await.context("cannot fetch its source")?;
     ensure!(
         component.matches(pin),
@@ -62,8 +65,13 @@ async fn sync(folder: &ToolsFolder, stem: &Stem) -> Result<Status> {
          with `belljar add`",
         component.digest
     );
-    while_working(&format!("Compiling {stem}"), component.validate(stem, &keys)).await?;
-    folder.restore(stem, &component)?;
+    if description.is_some() {
+        let description = ApiFile::read(component)?;
+        folder.restore(&description.name(stem), &description.file)?;
+    } else {
+        while_working(&format!("Compiling {stem}"), component.validate(stem, &keys)).await?;
+        folder.restore(&stem.component_file(), &component)?;
+    }
     Ok(Status::Fetched)
 }
 

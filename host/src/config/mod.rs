@@ -16,7 +16,7 @@ use expand::Reading;
 pub use expand::Sources;
 pub use headers::headers;
 pub use stamp::Stamp;
-pub use values::{FolderPath, Rate, Secret, Size, Text, Timeout};
+pub use values::{FilePath, FolderPath, Rate, Secret, Size, Text, Timeout};
 pub use watched::{Due, Watched};
 
 const MAX_FILE_BYTES: u64 = 1 << 20;

@@ -10,6 +10,7 @@ use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
 use serde::de::{self, Deserialize, Deserializer};
 
+use super::Stamp;
 use super::expand::reading;
 
 const AUTH_SCHEMES: [&str; 4] = ["Bearer", "Basic", "Token", "ApiKey"];
@@ -42,6 +43,7 @@ from_string! {
     Text: "text in quotes";
     Secret: "text in quotes, such as \"${TOKEN}\" or \"${file:PATH}\"";
     FolderPath: "a folder's path in quotes";
+    FilePath: "a file's path in quotes";
     Size: "a size in quotes, with a unit, such as \"256MiB\"";
     Timeout: "a time in quotes, with a unit, such as \"30s\"";
     Rate: "a rate in quotes, such as \"100/s\"";
@@ -135,6 +137,23 @@ impl FolderPath {
              it or, to show that file alone, move or hard-link it (`ln FILE FOLDER/`) into a new one"
         );
         Ok(Self { written, named, real })
+    }
+}
+
+/// A file, as it was when the file that names it was read. It need not exist.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FilePath {
+    pub named: PathBuf,
+    /// So that a change to the file is a change to whatever holds this.
+    stamp: Option<Stamp>,
+}
+
+impl FilePath {
+    fn parse(written: &str) -> Result<Self> {
+        let written = Text::parse(written)?;
+        let named = reading(|it| it.path(written.as_str()));
+        reading(|it| it.watched.add(&named));
+        Ok(Self { stamp: Stamp::of(&named), named })
     }
 }
 

@@ -44,9 +44,16 @@ impl ToolsFolder {
 
     /// The installed bytes, if there are any that can be read.
     pub fn component(&self, stem: &Stem) -> Option<ComponentFile> {
-        download::file(&self.component_path(stem)?, MAX_COMPONENT_BYTES)
-            .ok()
-            .map(ComponentFile::new)
+        self.read(&stem.component_file())
+    }
+
+    pub fn read(&self, name: &str) -> Option<ComponentFile> {
+        download::file(&self.existing(name)?, MAX_COMPONENT_BYTES).ok().map(ComponentFile::new)
+    }
+
+    /// The names of the stem's files that are there, but for its manifest.
+    pub fn files(&self, stem: &Stem) -> Vec<String> {
+        stem.files().into_iter().filter(|name| self.existing(name).is_some()).collect()
     }
 
     pub fn pin(&self, stem: &Stem) -> Result<Option<Pin>> {
@@ -71,45 +78,77 @@ impl ToolsFolder {
         Ok(stems)
     }
 
-    /// Writes the component and pins it. Until both files are in place, the pin refuses the old
-    /// bytes, so the grants never meet a component that they were not meant for.
+    /// Writes the component and pins it.
     pub fn install(&self, stem: &Stem, component: &ComponentFile, source: &Location) -> Result<()> {
-        std::fs::create_dir_all(&self.0)
-            .with_context(|| format!("cannot make the folder {}", self.0.display()))?;
+        let name = stem.component_file();
+        let source = self.source_to_record(stem, &name, "", source)?;
+        self.install_file(stem, &name, component, source.as_deref(), |_| Ok(()))
+    }
+
+    /// Writes `file` as `name`, and pins it. Until both files are in place, the pin refuses the old
+    /// bytes, so the grants never meet a file that they were not meant for.
+    pub fn install_file(
+        &self,
+        stem: &Stem,
+        name: &str,
+        file: &ComponentFile,
+        source: Option<&str>,
+        edit: impl FnOnce(&mut toml_edit::DocumentMut) -> Result<()>,
+    ) -> Result<()> {
+        self.make()?;
         let dir = self.open()?;
         let turn = std::fs::File::open(&self.0)?;
         turn.lock().context("cannot lock the folder against another `belljar add`")?;
 
-        let (component_file, manifest_file) = (stem.component_file(), stem.manifest_file());
+        let manifest_file = stem.manifest_file();
         let before = self.manifest_path(stem).map(|path| read_text(&path)).transpose()?;
-        let source = self.source_to_record(stem, source)?;
-        let after = pin::pinned(before.as_deref(), source.as_deref(), &component.digest)?;
-        let staged_component = stage(&dir, &component_file, &component.bytes)?;
+        let has_component = name == stem.component_file() || self.component_path(stem).is_some();
+        let after = pin::pinned(before.as_deref(), source, &file.digest, |manifest| {
+            edit(manifest)?;
+            let others = ["openapi", "mcp"].iter().filter(|key| manifest.contains_key(key)).count();
+            ensure!(
+                usize::from(has_component) + others < 2,
+                "{stem} is another kind of source; pass --name, or `belljar remove` it first"
+            );
+            Ok(())
+        })?;
+        let staged = stage(&dir, name, &file.bytes)?;
         stage(&dir, &manifest_file, after.as_bytes())?.replace(&manifest_file)?;
-        staged_component.replace(&component_file).or_else(|error| {
+        staged.replace(name).or_else(|error| {
             match before {
                 Some(text) => {
                     stage(&dir, &manifest_file, text.as_bytes())?.replace(&manifest_file)?
                 }
                 None => dir.remove_file(&manifest_file)?,
             }
-            Err(error).with_context(|| format!("cannot write {component_file}"))
+            Err(error).with_context(|| format!("cannot write {name}"))
         })
     }
 
     /// Nothing if the manifest's own `source` should stay: it names the same place, perhaps through
-    /// a variable that keeps a token out of it, or the file is being pinned where it lies.
-    fn source_to_record(&self, stem: &Stem, source: &Location) -> Result<Option<String>> {
-        let recorded = source.recorded_in(&self.0)?;
+    /// a variable that keeps a token out of it, or the file `name` is being pinned where it lies.
+    pub fn source_to_record(
+        &self,
+        stem: &Stem,
+        name: &str,
+        scheme: &str,
+        source: &Location,
+    ) -> Result<Option<String>> {
+        self.make()?;
+        let recorded = format!("{scheme}{}", source.recorded_in(&self.0)?);
         let named = self.pin(stem)?.and_then(|pin| pin.source).is_some_and(|it| it == recorded);
-        let in_place = source.leads_to(&self.0.join(stem.component_file()));
+        let in_place = source.leads_to(&self.0.join(name));
         Ok((!named && !in_place).then_some(recorded))
     }
 
-    /// Writes the component that its manifest already pins.
-    pub fn restore(&self, stem: &Stem, component: &ComponentFile) -> Result<()> {
-        let name = stem.component_file();
-        Ok(stage(&self.open()?, &name, &component.bytes)?.replace(&name)?)
+    /// Writes a file that its manifest already pins.
+    pub fn restore(&self, name: &str, file: &ComponentFile) -> Result<()> {
+        Ok(stage(&self.open()?, name, &file.bytes)?.replace(name)?)
+    }
+
+    fn make(&self) -> Result<()> {
+        std::fs::create_dir_all(&self.0)
+            .with_context(|| format!("cannot make the folder {}", self.0.display()))
     }
 
     pub fn delete(&self, name: &str) -> Result<()> {

@@ -1,10 +1,12 @@
 //! Getting components into a tools folder: reviewing, fetching and pinning them.
 
+mod access;
 mod component;
 mod cosign;
 mod download;
 mod folder;
 mod location;
+pub mod openapi;
 mod outline;
 mod pin;
 mod registry;
@@ -13,6 +15,7 @@ mod stem;
 mod surface;
 mod wants;
 
+pub use access::Access;
 pub use component::ComponentFile;
 pub use cosign::PublicKey;
 pub use folder::ToolsFolder;

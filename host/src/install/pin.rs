@@ -6,14 +6,19 @@ use toml_edit::{DocumentMut, Item, Value};
 use crate::catalog::sha256;
 
 /// `manifest` with this pin. Whatever an operator wrote stays, comments included. With no
-/// `source`, so does the one that it names.
-pub fn pinned(manifest: Option<&str>, source: Option<&str>, digest: &str) -> Result<String> {
+/// `source`, so does the one that it names. What `edit` does is `add`'s own doing, and no edit.
+pub fn pinned(
+    manifest: Option<&str>,
+    source: Option<&str>,
+    digest: &str,
+    edit: impl FnOnce(&mut DocumentMut) -> Result<()>,
+) -> Result<String> {
     let ours = match manifest {
-        Some(text) if is_edited(text) => return with_pin(text, source, digest),
+        Some(text) if is_edited(text) => return with_pin(text, source, digest, edit),
         Some(text) => text.split_once('\n').unwrap_or_default().1,
         None => "",
     };
-    let body = with_pin(ours, source, digest)?;
+    let body = with_pin(ours, source, digest, edit)?;
     Ok(heading(&body) + &body)
 }
 
@@ -29,9 +34,15 @@ fn heading(body: &str) -> String {
     )
 }
 
-fn with_pin(manifest: &str, source: Option<&str>, digest: &str) -> Result<String> {
+fn with_pin(
+    manifest: &str,
+    source: Option<&str>,
+    digest: &str,
+    edit: impl FnOnce(&mut DocumentMut) -> Result<()>,
+) -> Result<String> {
     let (preamble, rest) = manifest.split_at(preamble_length(manifest));
     let mut document: DocumentMut = rest.parse()?;
+    edit(&mut document)?;
     let unexpanded = source.map(|text| ("source", text.replace("${", "$${")));
     for (key, text) in unexpanded.into_iter().chain([("sha256", digest.into())]) {
         let mut value = Value::from(text);
@@ -61,6 +72,10 @@ fn preamble_length(manifest: &str) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    fn pinned(manifest: Option<&str>, source: Option<&str>, digest: &str) -> Result<String> {
+        super::pinned(manifest, source, digest, |_| Ok(()))
+    }
 
     #[test]
     fn any_change_counts_as_an_edit() {

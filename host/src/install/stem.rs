@@ -23,6 +23,16 @@ impl Stem {
         format!("{self}.wasm")
     }
 
+    /// In JSON, and in YAML.
+    pub fn description_files(&self) -> [String; 2] {
+        ["json", "yaml"].map(|format| format!("{self}.openapi.{format}"))
+    }
+
+    /// Every file that `add` may write beside the manifest.
+    pub fn files(&self) -> Vec<String> {
+        [self.component_file()].into_iter().chain(self.description_files()).collect()
+    }
+
     pub fn manifest_file(&self) -> String {
         format!("{self}.toml")
     }

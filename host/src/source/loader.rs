@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use aws_lc_rs::digest::{SHA256, digest};
 use parking_lot::Mutex;
 use rustix::fs::{Mode, OFlags};
@@ -15,6 +15,7 @@ use tokio::sync::Semaphore;
 
 use super::Source;
 use super::guest::{Docs, Guest};
+use super::openapi::{ApiSettings, ApiSource};
 use crate::config::{Size, Stamp};
 use crate::sandbox::{
     Grants, Limits, MAX_COMPONENT_BYTES, ProgramLoader, check_header, on_own_thread, workers,
@@ -40,6 +41,7 @@ pub struct Spec {
 #[derive(Clone, PartialEq)]
 pub enum Kind {
     Component(PathBuf, Stamp),
+    Api(ApiSettings),
 }
 
 pub struct Loader {
@@ -79,7 +81,21 @@ impl Loader {
     async fn load_once(&self, spec: &Spec) -> Result<Arc<dyn Source>> {
         match &spec.kind {
             Kind::Component(file, _) => self.component(file, spec).await,
+            Kind::Api(settings) => self.api(settings.clone(), spec.pin.clone()).await,
         }
+    }
+
+    async fn api(&self, settings: ApiSettings, pin: Option<String>) -> Result<Arc<dyn Source>> {
+        let _reading = self.readers.acquire().await?;
+        on_own_thread(move || {
+            let path = &settings.description.named;
+            let (bytes, digest) = read(path).with_context(|| {
+                format!("cannot read {}, which `belljar sync` may fetch", path.display())
+            })?;
+            check_pin(pin.as_deref(), &digest)?;
+            ApiSource::load(&bytes, digest, &settings)
+        })
+        .await
     }
 
     async fn component(&self, file: &Path, spec: &Spec) -> Result<Arc<dyn Source>> {

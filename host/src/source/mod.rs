@@ -6,6 +6,7 @@
 mod answer;
 mod guest;
 mod loader;
+pub mod openapi;
 mod protocol;
 mod request;
 mod weight;

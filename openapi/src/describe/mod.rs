@@ -20,7 +20,8 @@ use crate::document::{Document, Node};
 use crate::operation::Operation;
 
 const METHODS: [&str; 8] = ["get", "head", "options", "post", "put", "patch", "delete", "trace"];
-const MAX_OPERATIONS: usize = 25_000;
+/// As many tools as a host serves in all.
+const MAX_OPERATIONS: usize = 10_000;
 /// What the schemas of one API aim to stay under, together and each.
 const SCHEMA_BYTES: usize = 12 << 20;
 const SCHEMA_BYTES_EACH: usize = 32 << 10;

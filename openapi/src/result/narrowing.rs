@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::{BYTES_PER_TOKEN, Budget, filter, outline};
 use crate::clipped;
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize)]
 pub struct Narrowing {
     /// A jq filter.
     pub select: Option<String>,

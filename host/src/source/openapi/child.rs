@@ -1,0 +1,28 @@
+//! This program again, as a process whose time and memory are capped.
+
+use std::io::Result;
+use std::process::{Command, Stdio};
+
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+
+/// Runs a hidden subcommand, with no environment.
+pub fn command(subcommand: &str) -> Result<Command> {
+    // On Linux, this very build, even after an upgrade has replaced its file.
+    let program =
+        if cfg!(target_os = "linux") { "/proc/self/exe".into() } else { std::env::current_exe()? };
+    let mut command = Command::new(program);
+    command.arg(subcommand).env_clear().stdin(Stdio::piped()).stdout(Stdio::piped());
+    Ok(command)
+}
+
+/// The child's first step. A limit that is already lower stays.
+pub fn confine(cpu_seconds: u64, memory: u64) -> Result<()> {
+    for (resource, cap) in
+        [(Resource::Cpu, cpu_seconds), (Resource::Data, memory), (Resource::Core, 0)]
+    {
+        let limit = getrlimit(resource);
+        let current = Some(limit.current.map_or(cap, |current| current.min(cap)));
+        setrlimit(resource, Rlimit { current, ..limit })?;
+    }
+    Ok(())
+}
