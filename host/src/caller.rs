@@ -7,6 +7,15 @@ use wildmatch::WildMatch;
 use crate::config::Rate;
 use crate::throttle::Throttle;
 
+/// What the settings give a named caller, or all of a token's scopes together.
+#[derive(Clone, Default, PartialEq)]
+pub struct CallerRights {
+    pub tools: Vec<String>,
+    pub rate: Option<Rate>,
+    pub read_only: bool,
+    pub approver: bool,
+}
+
 /// It holds the caller's rate, so keep one across requests.
 #[derive(Default)]
 pub struct Caller {
@@ -14,24 +23,28 @@ pub struct Caller {
     pub name: Option<Arc<str>>,
     pub is_operator: bool,
     pub read_only: bool,
+    /// Whether it may decide the writes that are held for others.
+    pub is_approver: bool,
     pub throttle: Option<Throttle>,
     /// With none, it may use nothing.
     patterns: Vec<WildMatch>,
 }
 
 impl Caller {
-    pub fn named(name: &str, patterns: &[String], rate: Option<Rate>) -> Self {
+    pub fn named(name: &str, rights: &CallerRights) -> Self {
         Self {
             name: Some(name.into()),
-            throttle: rate.map(Throttle::new),
-            patterns: patterns.iter().map(|pattern| WildMatch::new(pattern)).collect(),
+            throttle: rights.rate.map(Throttle::new),
+            read_only: rights.read_only,
+            is_approver: rights.approver,
+            patterns: rights.tools.iter().map(|pattern| WildMatch::new(pattern)).collect(),
             ..Self::default()
         }
     }
 
     /// The person at the command line or the console.
     pub fn operator() -> Arc<Self> {
-        Arc::new(Self { is_operator: true, ..Self::with_every_tool() })
+        Arc::new(Self { is_operator: true, is_approver: true, ..Self::with_every_tool() })
     }
 
     /// A stdio client, or any client of a server without authentication.

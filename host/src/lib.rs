@@ -6,6 +6,7 @@
 //! cli → mcp | console | install | scaffold → invoke → catalog → source → sandbox → recorder, config
 //! ```
 
+mod approval;
 mod caller;
 mod catalog;
 pub mod cli;

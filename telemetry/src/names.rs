@@ -96,6 +96,7 @@ pub const BELLJAR_CAPABILITY: &str = "belljar.capability";
 pub const BELLJAR_DENIED: &str = "belljar.denied";
 pub const BELLJAR_APPROVAL_DURATION: &str = "belljar.approval.duration";
 pub const BELLJAR_APPROVER: &str = "belljar.approver";
+pub const BELLJAR_CALL_ID: &str = "belljar.call.id";
 pub const BELLJAR_DECISION: &str = "belljar.decision";
 pub const BELLJAR_DENIALS: &str = "belljar.denials";
 pub const BELLJAR_LIMIT: &str = "belljar.limit";

@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer, de};
 
 use crate::config::{self, FilePath, Stamp, Text};
 use crate::recorder::Capture;
-use crate::sandbox::{Ask, Env, Grants, HttpRule, Lifetime, LimitSettings, Mount};
+use crate::sandbox::{Approve, Ask, Env, Grants, HttpRule, Lifetime, LimitSettings, Mount};
 use crate::source::openapi::ApiSettings;
 use crate::source::{Kind, Spec};
 
@@ -69,6 +69,8 @@ pub struct ToolSettings {
     pub hidden: bool,
     /// Whether every write of its is refused.
     pub read_only: bool,
+    /// Whether a person must agree before it runs; "operator" if the caller's own user may not.
+    pub approve: Approve,
 }
 
 impl Manifest {
@@ -80,6 +82,17 @@ impl Manifest {
             http: self.http.clone(),
             ask: self.ask.clone(),
         }
+    }
+
+    /// Whether it grants any way to change something.
+    pub fn permits_writes(&self) -> bool {
+        self.mount.iter().any(|mount| mount.write) || self.http.iter().any(HttpRule::permits_writes)
+    }
+
+    /// Whether any call may have to wait for a person.
+    pub fn holds_writes(&self) -> bool {
+        self.tools.values().any(|tool| tool.approve != Approve::No)
+            || self.http.iter().any(HttpRule::holds_writes)
     }
 
     pub fn prefix<'a>(&'a self, stem: &'a str) -> &'a str {
@@ -111,8 +124,11 @@ impl Manifest {
         let as_strict = |name| {
             let (old, new) = (before.tools.get(name), self.tools.get(name));
             let (old, new) = (old.cloned().unwrap_or_default(), new.cloned().unwrap_or_default());
-            let ToolSettings { description, hidden, read_only } = new;
-            hidden >= old.hidden && read_only >= old.read_only && description == old.description
+            let ToolSettings { description, hidden, read_only, approve } = new;
+            hidden >= old.hidden
+                && read_only >= old.read_only
+                && approve >= old.approve
+                && description == old.description
         };
         let rest = Self {
             sha256: before.sha256.clone(),
@@ -139,6 +155,10 @@ impl Manifest {
         let mut lines: Vec<_> = self.http.iter().map(HttpRule::to_string).collect();
         lines.extend(self.mount.iter().map(Mount::to_string).chain(env));
         lines.extend(self.ask.iter().map(|ask| format!("ask {}", ask.name())));
+        for (name, tool) in &self.tools {
+            lines.extend(tool.read_only.then(|| format!("{name} is read-only")));
+            lines.extend((tool.approve != Approve::No).then(|| format!("{name} needs approval")));
+        }
         lines.extend(self.baggage.then(|| "baggage".into()));
         lines.extend(
             (self.instance == Some(Lifetime::Persistent)).then(|| "a persistent instance".into()),

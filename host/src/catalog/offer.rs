@@ -85,6 +85,8 @@ pub(super) struct Offer {
     pub resources: Vec<Arc<Resource>>,
     pub templates: Vec<Arc<Template>>,
     pub skipped: Vec<Skipped>,
+    /// The tools whose `readOnlyHint` is not published.
+    pub withheld_claims: Vec<String>,
 }
 
 /// What a component's versions share while its limits stay, so that a reload resets no count.
@@ -110,6 +112,8 @@ impl Offer {
         let Parts { stem, source, manifest, meters, .. } = *parts;
         let (prefix, description) = (manifest.prefix(stem), source.describe());
         let NamedTools { tools, skipped } = NamedTools::new(description, prefix, manifest)?;
+        let withheld = tools.iter().filter(|tool| tool.claim_withheld);
+        let withheld_claims = withheld.map(|tool| tool.listing.name.to_string()).collect();
         let component = Arc::new(Component::new(parts));
         let item = |key: &str, name: String, offered| Item {
             key: key.into(),
@@ -146,6 +150,7 @@ impl Offer {
             resources: resources.collect(),
             templates: templates.collect(),
             skipped,
+            withheld_claims,
             component,
         })
     }
@@ -187,7 +192,9 @@ impl Component {
             service: telemetry.hosted_service(service, &format!("sha256:{}", description.digest)),
             capture: manifest.capture.unwrap_or(by_default),
             baggage: manifest.baggage,
-            needs_client: description.talks_to_client || !manifest.ask.is_empty(),
+            needs_client: description.talks_to_client
+                || !manifest.ask.is_empty()
+                || manifest.holds_writes(),
         }
     }
 }

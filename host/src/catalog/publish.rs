@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use belljar_telemetry::redact::Redactor;
+use belljar_telemetry::redact::{Redactor, clip};
 use belljar_telemetry::terminal::notice;
 
 use super::entry::Entry;
@@ -15,6 +15,8 @@ use super::snapshot::{Phase, Snapshot, Status};
 use crate::config::Size;
 use crate::settings::SettingsFile;
 use belljar_schema::incompatibility;
+
+const LISTED_CHARS: usize = 300;
 
 #[derive(Default)]
 pub(super) struct Publisher {
@@ -124,6 +126,14 @@ fn status(entry: &Entry, serving: bool, error: Option<String>) -> Status {
     let skipped = offer.iter().flat_map(|offer| &offer.skipped);
     let mut warnings: Vec<_> =
         skipped.map(|it| format!("`{}` is skipped: {}", it.name, it.reason)).collect();
+    if let Some(tools) = offer.map(|offer| &offer.withheld_claims).filter(|it| !it.is_empty()) {
+        warnings.push(format!(
+            "readOnlyHint is withheld from {}, since nothing enforces it; to enforce it, add \
+             `read_only = true` under [tools.{}]",
+            clip(&tools.join(", "), LISTED_CHARS),
+            if let [only] = &tools[..] { only } else { "NAME" }
+        ));
+    }
     let limits = offer.map(|offer| offer.component.sandbox.limits);
     let share = Size(entry.holdings.account.share());
     if let Some(memory) = limits.map(|limits| limits.memory).filter(|memory| memory.0 > share.0) {

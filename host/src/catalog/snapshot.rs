@@ -7,6 +7,7 @@ use rmcp::model::Reference;
 use serde::Serialize;
 
 use super::naming::Claim;
+use super::offer::Component;
 use super::{Index, Item, Prompt, Resource, Template, Tool};
 use crate::caller::Caller;
 use crate::settings::Settings;
@@ -67,6 +68,16 @@ impl Snapshot {
                 _ => None,
             },
         }
+    }
+
+    /// Whether `component` is the version that still serves.
+    pub fn serves(&self, component: &Arc<Component>) -> bool {
+        let items =
+            self.tools.values().map(|it| &it.item).chain(self.prompts.values().map(|it| &it.item));
+        let items = items.chain(self.resources.values().map(|it| &it.item));
+        items
+            .chain(self.templates.values().map(|it| &it.item))
+            .any(|it| Arc::ptr_eq(&it.component, component))
     }
 
     /// The tool, if `caller` may know of it.

@@ -9,13 +9,14 @@ use wildmatch::WildMatch;
 use super::manifest::{Manifest, ToolSettings};
 use super::naming::{name, name_as_spelled, snake};
 use crate::config::did_you_mean;
-use crate::sandbox::Mount;
+use crate::sandbox::{Approve, Mount};
 use crate::source::{Description, OwnTool, Skipped};
 
 /// What the manifest holds one tool to.
 #[derive(Clone, Copy, Default)]
 pub struct ToolPolicy {
     pub read_only: bool,
+    pub approve: Approve,
 }
 
 pub(super) struct NamedTool {
@@ -23,6 +24,8 @@ pub(super) struct NamedTool {
     /// Its place in the description.
     pub index: usize,
     pub policy: ToolPolicy,
+    /// Whether it claims to be read-only, and nothing holds it to that.
+    pub claim_withheld: bool,
 }
 
 pub(super) struct NamedTools {
@@ -92,8 +95,18 @@ impl NamedTool {
         let own = settings.iter().find_map(|it| it.description.as_ref()).map(|it| it.as_str());
         let description = own.or(listing.description.as_deref());
         listing.description = with_mounts(description, &manifest.mount).map(Into::into);
-        let policy = ToolPolicy { read_only: settings.iter().any(|it| it.read_only) };
-        Self { listing, index, policy }
+        let policy = ToolPolicy {
+            read_only: settings.iter().any(|it| it.read_only),
+            approve: settings.iter().map(|it| it.approve).max().unwrap_or_default(),
+        };
+        // Clients skip their own confirmation on this hint, so it must be true.
+        let claims = listing.annotations.as_ref().is_some_and(|it| it.read_only_hint == Some(true));
+        let claim_withheld = claims && !policy.read_only && manifest.permits_writes();
+        if policy.read_only || claim_withheld {
+            listing.annotations.get_or_insert_default().read_only_hint =
+                policy.read_only.then_some(true);
+        }
+        Self { listing, index, policy, claim_withheld }
     }
 }
 

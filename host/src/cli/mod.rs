@@ -1,6 +1,7 @@
 //! The command line.
 
 mod add;
+mod approvals;
 mod call;
 mod calls;
 mod console;
@@ -56,6 +57,12 @@ enum Command {
     Trace(trace::Args),
     /// Show tools, calls, traces and denials on a local web page
     Console(console::Args),
+    /// List the writes that wait for an operator
+    Approvals(approvals::Args),
+    /// Let a held write be made, once
+    Approve(approvals::DecideArgs),
+    /// Refuse a held write
+    Decline(approvals::DecideArgs),
     New(new::Args),
     Inspect(inspect::Args),
     Add(add::Args),
@@ -105,6 +112,9 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Calls(args) => calls::run(args),
         Command::Trace(args) => trace::run(args),
         Command::Console(args) => on_this_thread(console::run(args)),
+        Command::Approvals(args) => on_this_thread(approvals::list(args)),
+        Command::Approve(args) => on_this_thread(approvals::decide(args, true)),
+        Command::Decline(args) => on_this_thread(approvals::decide(args, false)),
         Command::New(args) => on_this_thread(new::run(args)),
         Command::Inspect(args) => on_this_thread(inspect::run(args)),
         Command::Add(args) => on_this_thread(add::run(args)),

@@ -91,6 +91,7 @@ impl Accepted {
         // A flood is turned away before it costs anything.
         self.take_callers_rate()?;
         let input = self.count_input(&request, record)?;
+        let to_approve = self.call_to_approve(&request, environment);
 
         // Validate.
         let invocation = self.validate(request, record.input_size).await;
@@ -98,6 +99,12 @@ impl Accepted {
         // Policy. A loop of invalid calls is a loop first.
         self.refuse_loop(record)?;
         let invocation = invocation.map_err(Cause::InvalidArguments)?;
+        if let Some(call) = to_approve {
+            let _pause = environment.clock.pause();
+            if !Box::pin(self.approve(environment, self.item.policy.approve, call)).await {
+                return Err(Cause::NotApproved);
+            }
+        }
 
         // Admit.
         let turns = self.admit(environment, invocation.weight(), input, record).await?;

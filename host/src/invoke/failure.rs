@@ -33,6 +33,8 @@ pub(super) enum Cause {
         share: u64,
     },
     Cancelled,
+    /// The incidents say why.
+    NotApproved,
     Stopped(Stop),
     /// With its bytes, if it was worth counting them.
     TooLarge(Option<usize>),
@@ -157,6 +159,7 @@ impl Cause {
                     format!("The {whose}'s rate limit of {rate} is used up. Retry in {wait}.");
                 (ErrorType::RateLimited, message)
             }
+            Self::NotApproved => (ErrorType::Declined, String::new()),
             Self::Overloaded(overload) => (ErrorType::Overloaded, overload.explain()),
             Self::InputTooLarge { weight, share } => {
                 let (weight, share) = (Size(*weight), Size(*share));

@@ -1,6 +1,7 @@
 //! The one path of a call, whoever asks. It starts in `call.rs`.
 
 mod admit;
+mod approve;
 mod call;
 mod denials;
 mod failure;
@@ -15,6 +16,7 @@ mod request_info;
 mod rounds;
 mod run;
 mod seal;
+mod waiting;
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -37,6 +39,8 @@ pub use self::outcome::{Finished, Outcome};
 use self::parked::Parked;
 pub use self::request_info::{RequestInfo, Transport};
 pub use self::rounds::{Client, NoClient, Resumption};
+use self::waiting::WaitingCalls;
+use crate::approval::Approvals;
 use crate::catalog::{Catalog, Scope};
 use crate::config::Rate;
 use crate::recorder::Meters;
@@ -76,6 +80,8 @@ pub struct Host {
     refused_token_logs: Throttle,
     in_flight: TaskTracker,
     parked: Arc<Parked>,
+    waiting: WaitingCalls,
+    pub approvals: Arc<Approvals>,
     /// Holds the inputs of calls whose components are still loading.
     waiting_for_loads: Arc<Account>,
     /// The URIs of resources that their components said have changed.
@@ -105,6 +111,8 @@ impl Host {
         meters.auth_failures(0);
         let scope = if watch { Scope::Live } else { only.map_or(Scope::Once, Scope::Tool) };
         Ok(Arc::new(Self {
+            approvals: Approvals::new(dir.clone()),
+            waiting: WaitingCalls::default(),
             catalog: Catalog::start(
                 dir,
                 scope,
@@ -153,6 +161,7 @@ impl Host {
     /// Flushes telemetry, in bounded time.
     pub async fn shutdown(&self) {
         self.drain();
+        self.approvals.close();
         self.in_flight.close();
         tokio::time::timeout(WIND_DOWN, self.in_flight.wait()).await.ok();
         self.history.iter().for_each(|history| history.flush());

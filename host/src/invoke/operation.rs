@@ -13,7 +13,7 @@ use super::history::Ended;
 use super::{Host, RequestInfo, Transport};
 use crate::catalog::Item;
 use crate::recorder::OK;
-use crate::sandbox::Incidents;
+use crate::sandbox::{Approval, Incidents};
 
 /// Room for what a tool call sets, so that the list is allocated once.
 const USUAL_ATTRIBUTES: usize = 14;
@@ -109,7 +109,7 @@ impl Host {
         notice(format!("warning: {message}"));
     }
 
-    /// Who used what over HTTP. It is a log record, so sampling cannot lose it.
+    /// Who used what over HTTP, and who decided on any write. It is a log record, so sampling cannot lose it.
     pub(super) fn audit(
         &self,
         operation: &Operation,
@@ -119,7 +119,8 @@ impl Host {
         incidents: &Incidents,
     ) {
         let service = self.telemetry.service();
-        if info.transport != Transport::Http || !service.keeps_logs() {
+        let approval = incidents.approvals.last();
+        if info.transport != Transport::Http && approval.is_none() || !service.keeps_logs() {
             return;
         }
         let caller = info.caller_name();
@@ -131,6 +132,7 @@ impl Host {
             .with(names::BELLJAR_DENIALS, incidents.denials.len());
         log.data.event_name = names::event::BELLJAR_AUDIT.into();
         log.data.attributes.extend(caller.map(|name| attribute(names::ENDUSER_ID, name)));
+        log.data.attributes.extend(approval.into_iter().flat_map(Approval::attributes));
         if let Some(Item { name, component, .. }) = used {
             log = log
                 .with(names::GEN_AI_TOOL_NAME, name)

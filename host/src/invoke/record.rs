@@ -16,7 +16,7 @@ use super::outcome::not_found;
 use super::{Failure, Finished, Host, Outcome, RequestInfo};
 use crate::catalog::Item;
 use crate::recorder::{Ending, ErrorType, Limit, OK, Privacy};
-use crate::sandbox::{ClientState, Environment, Incidents, Stop};
+use crate::sandbox::{ClientState, Environment, Incidents, Stop, StoppedWrite};
 use crate::source::{Answer, Request};
 
 const STATE_LOST_NOW: &str = "The tool's state was lost; the next call starts a new instance.";
@@ -51,6 +51,9 @@ impl CallRecord {
         let mut operation =
             Operation::begin(&component.service, request.method(), target, &call.info);
         let (span, mut fingerprint) = (&mut operation.span, None);
+        if let Some(id) = client.call_id {
+            span.set(names::BELLJAR_CALL_ID, format!("{id:016x}"));
+        }
         let if_not_found = match request {
             Request::CallTool { arguments, .. } => {
                 span.set(names::GEN_AI_OPERATION_NAME, "execute_tool")
@@ -198,14 +201,15 @@ impl CallRecord {
         }
         let shortage = environment.usage.lock().shortage;
         shortage.into_iter().for_each(|_| incidents.hit(Limit::Memory));
-        // However the tool puts it, the caller must not take a stopped write for a done one.
-        if incidents.stopped_write.is_some() {
+        // However the tool puts it, the caller must not take a declined write for a done one.
+        if let Some(StoppedWrite::Declined(_)) = incidents.stopped_write {
             ended = match ended {
                 Ok(Outcome::Answered(Answer::Tool(mut result))) => {
                     (result.is_error, result.structured_content) = (Some(true), None);
                     Err(Cause::ErrorResult(result.into()))
                 }
-                other => other,
+                Ok(_) => Err(Cause::NotApproved),
+                failed => failed,
             };
         }
         let mut outcome = ended.unwrap_or_else(|cause| {
@@ -266,6 +270,15 @@ impl CallRecord {
             );
             span.event(names::event::BELLJAR_DENIAL, attributes);
         }
+        for approval in &incidents.approvals {
+            span.event(names::event::BELLJAR_APPROVAL, approval.attributes());
+        }
+        if !incidents.approvals.is_empty() {
+            span.set(
+                names::BELLJAR_APPROVAL_DURATION,
+                environment.clock.paused_for().as_secs_f64(),
+            );
+        }
         for limit in &incidents.limits {
             span.event(
                 names::event::BELLJAR_LIMIT,
@@ -312,6 +325,7 @@ impl CallRecord {
         }
         incidents.limits.iter().for_each(|limit| meters.limit_hits(*limit, 1));
         incidents.denials.iter().for_each(|denial| meters.denials(denial.capability, 1));
+        incidents.approvals.iter().for_each(|approval| meters.approvals(approval.decision, 1));
         meters.call(error, took);
     }
 }

@@ -39,6 +39,11 @@ pub trait Client: Sync {
     fn answer(&self, question: &Question) -> impl Future<Output = Result<Value, String>> + Send;
 
     fn hear(&self, component: &str, notice: Notice) -> impl Future<Output = ()> + Send;
+
+    /// Ends if it hangs up on a request that goes on all the same.
+    fn hung_up(&self) -> impl Future<Output = ()> + Send {
+        std::future::pending()
+    }
 }
 
 /// A client that hears and answers nothing.
@@ -78,6 +83,7 @@ pub(super) struct Running {
     pub round: FinishOnDrop,
     from_call: mpsc::Receiver<ToClient>,
     cancel: CancellationToken,
+    call_id: u64,
 }
 
 enum Step {
@@ -114,7 +120,8 @@ impl Accepted {
             let Outcome::InputRequired(asked) = &mut finished.outcome else { return finished };
             let state = asked.state.take();
             if client.answers_in_next_request() {
-                asked.state = Some(Seal::new(&self, &request).close(&Sealed::Own(state)));
+                asked.state =
+                    Some(Seal::new(&self, &request).close(&Sealed::Own(running.call_id, state)));
                 return finished;
             }
             let mut answers = BTreeMap::new();
@@ -128,11 +135,16 @@ impl Accepted {
                     }
                 };
             }
-            running = self.start(
-                &request,
-                client,
-                ClientState { answers, state, resumed: true, ..ClientState::default() },
-            );
+            let call_id = Some(running.call_id);
+            let earlier = ClientState {
+                answers,
+                state,
+                call_id,
+                resumed: true,
+                follows_in_place: true,
+                ..ClientState::default()
+            };
+            running = self.start(&request, client, earlier);
         }
         let why = format!("The tool asked for input over {MAX_ROUNDS} times");
         Finished::of(&request, Outcome::Unanswered(why))
@@ -155,9 +167,14 @@ impl Accepted {
         };
         match Seal::new(self, request).open(&state)? {
             Sealed::Parked(id) => self.host.parked.resume(id, answers),
-            Sealed::Own(state) => {
-                let earlier =
-                    ClientState { answers, state, resumed: true, ..ClientState::default() };
+            Sealed::Own(call_id, state) => {
+                let earlier = ClientState {
+                    answers,
+                    state,
+                    call_id: Some(call_id),
+                    resumed: true,
+                    ..ClientState::default()
+                };
                 Ok(self.start(request, client, earlier))
             }
         }
@@ -170,12 +187,17 @@ impl Accepted {
         earlier: ClientState,
     ) -> Running {
         let (sender, from_call) = mpsc::channel(WAITING_NOTICES);
-        let state =
-            ClientState { sender: Some(sender), can_answer: client.can_answer(), ..earlier };
+        let call_id = earlier.call_id.unwrap_or_else(rand::random);
+        let state = ClientState {
+            sender: Some(sender),
+            can_answer: client.can_answer(),
+            call_id: Some(call_id),
+            ..earlier
+        };
         // Its own token, since it may outlive this request.
         let cancel = CancellationToken::new();
         let round = self.clone().round(request.clone(), state, cancel.clone());
-        Running { round: FinishOnDrop::new(round, cancel.clone()), from_call, cancel }
+        Running { round: FinishOnDrop::new(round, cancel.clone()), from_call, cancel, call_id }
     }
 
     /// Passes on what the round says and asks, until it ends or needs another request.
@@ -185,14 +207,20 @@ impl Accepted {
         client: &impl Client,
         progress: &mut f64,
     ) -> Step {
-        let Running { round, from_call, cancel } = running;
+        let Running { round, from_call, cancel, .. } = running;
         let relaying = async {
-            let mut answering = pin!(Fuse::terminated());
+            let (mut answering, mut has_waited) = (pin!(Fuse::terminated()), false);
             loop {
                 let said = tokio::select! {
                     said = from_call.recv() => said?,
                     () = &mut answering => continue,
+                    () = client.hung_up(), if has_waited => {
+                        cancel.cancel();
+                        return None;
+                    }
                 };
+                has_waited |=
+                    matches!(said, ToClient::Question(..) | ToClient::Notice(Notice::Waiting(_)));
                 match said {
                     ToClient::Notice(notice) => self.pass_on(notice, client, progress).await,
                     ToClient::Question(question, reply) if client.answers_in_next_request() => {

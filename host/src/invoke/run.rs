@@ -5,6 +5,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::Outcome;
 use super::admit::Turns;
+use super::approve::mark_as_tools_own;
 use super::call::{Accepted, Needs};
 use super::failure::Cause;
 use super::record::CallRecord;
@@ -65,18 +66,44 @@ impl Accepted {
 
     /// While a person is waited for, the call's clock stands still and others have its turn.
     async fn meet_needs(&self, mut needs: Needs, environment: &Environment, turns: &mut Turns) {
+        let queue = &self.item.component.queue;
         while let Some(need) = needs.recv().await {
             let _pause = environment.clock.pause();
             turns.of_component = None;
             environment.precedence.give_up();
             match need {
                 Need::Answer(question, reply) => {
-                    let answer = ask_if_allowed(environment, question).await;
-                    turns.of_component = self.item.component.queue.reenter().await;
+                    let answer = self.ask_for_tool(environment, question).await;
+                    turns.of_component = queue.reenter().await;
                     reply.send(answer).ok();
+                }
+                // A request that the tool has dropped is not worth a person's time.
+                Need::Approval(who, write, reply) => {
+                    let approved =
+                        !reply.is_closed() && self.approve(environment, who, write).await;
+                    turns.of_component = queue.reenter().await;
+                    reply.send(approved).ok();
                 }
             }
         }
+    }
+
+    async fn ask_for_tool(
+        &self,
+        environment: &Environment,
+        mut question: Question,
+    ) -> Result<Value, String> {
+        let kind = question.kind;
+        if !environment.may_ask(kind) {
+            return Err(format!("the operator has not allowed {}", kind.name()));
+        }
+        if !environment.can_ask(kind) {
+            return Err(format!("the client does not support {}", kind.name()));
+        }
+        let _place =
+            self.start_waiting(environment, 0).ok_or("too many calls are waiting for answers")?;
+        mark_as_tools_own(&mut question, &self.item.name);
+        ask_client(environment, question).await.map_err(|why| format!("the client {why}"))
     }
 
     fn judge(
@@ -110,9 +137,10 @@ impl Accepted {
 
     fn judge_questions(
         &self,
-        asked: Questions,
+        mut asked: Questions,
         environment: &Environment,
     ) -> Result<Outcome, Cause> {
+        asked.questions.iter_mut().for_each(|it| mark_as_tools_own(it, &self.item.name));
         let mut kinds = asked.questions.iter().map(|question| question.kind);
         if !kinds.clone().all(|kind| environment.may_ask(kind)) || !self.item.component.needs_client
         {
@@ -130,17 +158,6 @@ impl Accepted {
     }
 }
 
-async fn ask_if_allowed(environment: &Environment, question: Question) -> Result<Value, String> {
-    let kind = question.kind;
-    if !environment.may_ask(kind) {
-        return Err(format!("the operator has not allowed {}", kind.name()));
-    }
-    if !environment.can_ask(kind) {
-        return Err(format!("the client does not support {}", kind.name()));
-    }
-    ask_client(environment, question).await
-}
-
 pub(super) async fn ask_client(
     environment: &Environment,
     question: Question,
@@ -151,5 +168,5 @@ pub(super) async fn ask_client(
     } else {
         drop(reply);
     }
-    answer.await.unwrap_or_else(|_| Err("the client has gone".into()))
+    answer.await.unwrap_or_else(|_| Err("has gone".into()))
 }

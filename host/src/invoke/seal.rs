@@ -15,8 +15,8 @@ pub(super) const ANSWER_TIME: Duration = Duration::from_secs(15 * 60);
 
 #[derive(Serialize, Deserialize)]
 pub(super) enum Sealed {
-    /// A component's own state, for its next round.
-    Own(Option<String>),
+    /// The call's id, and a component's own state for its next round.
+    Own(u64, Option<String>),
     /// The id of a call that is waiting on this host.
     Parked(u64),
 }

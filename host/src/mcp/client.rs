@@ -9,6 +9,7 @@ use rmcp::model::{
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
+use super::delivery::Delivery;
 use super::handler::Context;
 use crate::invoke::Client;
 use crate::sandbox::bindings::tracing::Level;
@@ -26,6 +27,7 @@ pub(super) fn can_answer(capabilities: Option<ClientCapabilities>) -> Vec<Ask> {
 
 pub(super) struct McpClient<'a> {
     pub context: &'a Context,
+    pub delivery: Option<&'a Delivery>,
     /// Whether it is of 2026-07-28 or later.
     pub is_stateless: bool,
     /// The least level of log message that it wants, if it wants any.
@@ -53,6 +55,13 @@ impl Client for McpClient<'_> {
         let sent = self.draining.run_until_cancelled(self.context.peer.send_request(request));
         let answer = sent.await.ok_or("did not answer")?;
         answer.map(|answer| json!(answer)).map_err(|error| format!("failed: {error}"))
+    }
+
+    async fn hung_up(&self) {
+        match self.delivery {
+            Some(delivery) => delivery.abandoned.cancelled().await,
+            None => std::future::pending().await,
+        }
     }
 
     async fn hear(&self, component: &str, notice: Notice) {

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
 
 use crate::invoke::Finished;
 use crate::sandbox::Reservation;
@@ -10,6 +11,8 @@ use crate::sandbox::Reservation;
 /// The transport keeps it until the reply has been written.
 #[derive(Default)]
 pub(super) struct Delivery {
+    /// Cancelled if the client hangs up, which in a session does not end a call by itself.
+    pub abandoned: CancellationToken,
     turned_away: AtomicBool,
     memory: Mutex<Option<Reservation>>,
 }

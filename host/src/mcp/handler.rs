@@ -89,13 +89,13 @@ impl Handler {
         let is_stateless = info.protocol.as_ref().is_some_and(|it| !it.has_initialize());
         let of_session = || self.session().log_level.lock().unwrap_or(LoggingLevel::Info);
         let log_level = context.meta.log_level().or_else(|| (!is_stateless).then(of_session));
-        let client = McpClient { context, is_stateless, log_level, draining: &self.host.draining };
+        let in_http = || context.extensions.get::<Parts>()?.extensions.get();
+        let delivery = context.extensions.get::<Arc<Delivery>>().or_else(in_http).map(Arc::as_ref);
+        let client =
+            McpClient { context, delivery, is_stateless, log_level, draining: &self.host.draining };
         let resumption = Resumption { state, answers: answers.unwrap_or_default() };
         let mut finished = self.host.call(request, resumption, info, &client).await;
-        let in_http = || context.extensions.get::<Parts>()?.extensions.get();
-        if let Some(delivery) = context.extensions.get::<Arc<Delivery>>().or_else(in_http) {
-            delivery.take_from(&mut finished);
-        }
+        delivery.inspect(|delivery| delivery.take_from(&mut finished));
         finished.into_mcp()
     }
 

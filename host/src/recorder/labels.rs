@@ -45,6 +45,13 @@ labels! {
         Ask = "ask",
     }
 
+    /// `belljar.decision`
+    Decision {
+        Approved = "approved",
+        Declined = "declined",
+        Expired = "expired",
+    }
+
     /// `belljar.limit`
     Limit {
         Timeout = "timeout",

@@ -11,7 +11,7 @@ use opentelemetry::KeyValue;
 use opentelemetry::metrics::{BoundCounter, BoundHistogram, Counter, Gauge, Histogram, Meter};
 use parking_lot::Mutex;
 
-use super::{Capability, ErrorType, Limit};
+use super::{Capability, Decision, ErrorType, Limit};
 
 pub const OK: &str = "ok";
 pub const TOOLS_CALL: &str = "tools/call";
@@ -25,6 +25,7 @@ pub struct Meters {
     denials: Counter<u64>,
     limit_hits: Counter<u64>,
     repeats: Counter<u64>,
+    approvals: Counter<u64>,
     memory: Histogram<u64>,
     queue: Histogram<f64>,
     loads: Counter<u64>,
@@ -53,6 +54,7 @@ impl Meters {
             calls: counter(metric::BELLJAR_TOOL_CALLS, "Tool calls, by outcome"),
             denials: counter(metric::BELLJAR_TOOL_DENIALS, "What the sandbox refused"),
             limit_hits: counter(metric::BELLJAR_TOOL_LIMIT_HITS, "Calls that reached a limit"),
+            approvals: counter(metric::BELLJAR_TOOL_APPROVALS, "Held writes, by decision"),
             repeats: counter(metric::BELLJAR_TOOL_REPEATS, "Calls that were part of a loop"),
             memory: meter
                 .u64_histogram(metric::BELLJAR_TOOL_MEMORY_PEAK)
@@ -134,6 +136,7 @@ impl ToolMeters {
         ErrorType::ALL.iter().for_each(|error| meters.failures(*error, 0));
         Capability::ALL.iter().for_each(|capability| meters.denials(*capability, 0));
         Limit::ALL.iter().for_each(|limit| meters.limit_hits(*limit, 0));
+        Decision::ALL.iter().for_each(|decision| meters.approvals(*decision, 0));
         Mark::ALL.iter().for_each(|mark| meters.repeats(*mark, 0));
         meters
     }
@@ -163,6 +166,10 @@ impl ToolMeters {
 
     pub fn limit_hits(&self, limit: Limit, count: u64) {
         self.add(&self.all.limit_hits, names::BELLJAR_LIMIT, limit.name(), count);
+    }
+
+    pub fn approvals(&self, decision: Decision, count: u64) {
+        self.add(&self.all.approvals, names::BELLJAR_DECISION, decision.name(), count);
     }
 
     pub fn repeats(&self, mark: Mark, count: u64) {

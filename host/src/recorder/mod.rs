@@ -11,7 +11,7 @@ use belljar_telemetry::{DropReason, Log, Remote, Service, Span, SpanContext, nam
 
 pub use self::filter::{Capture, Given, Privacy};
 use self::filter::{Filter, MAX_ITEMS};
-pub use self::labels::{Capability, ErrorType, Limit};
+pub use self::labels::{Capability, Decision, ErrorType, Limit};
 pub use self::meters::{Meters, OK, TOOLS_CALL, ToolMeters};
 use self::printed::Printed;
 pub use self::printed::Stream;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use belljar_telemetry::redact::clip;
 use parking_lot::Mutex;
 
-use super::{ClientState, Environment};
+use super::{Approval, ClientState, Environment};
 use crate::recorder::{Capability, Limit, Recorder};
 
 const MAX_DENIALS: usize = 16;
@@ -34,6 +34,7 @@ pub struct Incidents {
     /// The first few distinct ones.
     pub denials: Vec<Denial>,
     pub limits: Vec<Limit>,
+    pub approvals: Vec<Approval>,
     /// The first one.
     pub stopped_write: Option<StoppedWrite>,
 }

@@ -89,6 +89,10 @@ pub struct ClientState {
     pub state: Option<String>,
     /// Whether this round goes on from one that asked for input.
     pub resumed: bool,
+    /// Whether the host itself began it, so that an approval of the call still holds.
+    pub follows_in_place: bool,
+    /// The same in each round of one call.
+    pub call_id: Option<u64>,
 }
 
 impl Environment {

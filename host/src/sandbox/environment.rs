@@ -14,7 +14,7 @@ use super::clocks::CallClock;
 use super::http::HttpUse;
 use super::kept::Kept;
 use super::memory::{Precedence, Reservation};
-use super::{Call, Question, Sandbox, Shortage, StoppedWrite};
+use super::{Approve, Call, HeldWrite, Question, Sandbox, Shortage, StoppedWrite};
 use crate::caller::Caller;
 
 /// A handle, which is cheap to clone.
@@ -56,6 +56,7 @@ pub struct Usage {
 /// Something that a running call cannot go on without. The call stands still until it has it.
 pub enum Need {
     Answer(Question, oneshot::Sender<Result<Value, String>>),
+    Approval(Approve, HeldWrite, oneshot::Sender<bool>),
 }
 
 impl Deref for Environment {
@@ -113,15 +114,16 @@ impl Environment {
         *self.memory.lock() = Some((reservation, input));
     }
 
-    /// Whether the call may change anything. If not, it notes that `what` was refused.
+    /// Whether the call may change anything: it is not read-only, and no write of its has been
+    /// declined. A refusal of `what` goes into its result.
     pub fn may_write(&self, what: &str) -> bool {
-        if self.rights.read_only {
-            self.with(|call| {
-                let refused = StoppedWrite::ReadOnly(call.quote(what));
-                call.incidents.stopped_write.get_or_insert(refused);
-            });
-        }
-        !self.rights.read_only
+        let allowed = self.with(|call| {
+            if self.rights.read_only && call.incidents.stopped_write.is_none() {
+                call.incidents.stopped_write = Some(StoppedWrite::ReadOnly(call.quote(what)));
+            }
+            call.incidents.stopped_write.is_none()
+        });
+        allowed == Some(true)
     }
 
     /// Puts a question to the client, in either protocol era, and waits. The error says why there
@@ -132,7 +134,7 @@ impl Environment {
         answer.await.unwrap_or_else(|_| Err("the client cannot be asked".into()))
     }
 
-    fn need(&self, need: Need) {
+    pub(super) fn need(&self, need: Need) {
         self.needs.as_ref().map(|needs| needs.send(need));
     }
 }

@@ -2,6 +2,7 @@
 //!
 //! Each capability is a module that owns its configuration and its linking.
 
+mod approval;
 pub mod bindings;
 mod cache;
 mod call;
@@ -31,6 +32,7 @@ mod state;
 mod stdio;
 mod tracing;
 
+pub use self::approval::{Approval, Approve, HeldWrite};
 pub use self::call::{Call, Denial, Incidents, StoppedWrite};
 pub use self::client::{Ask, ClientState, Notice, Question, ToClient};
 pub use self::compile::{

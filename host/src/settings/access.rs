@@ -10,6 +10,7 @@ use serde::{Deserialize, Deserializer, de};
 use std::sync::Arc;
 use url::Url;
 
+use crate::caller::CallerRights;
 use crate::config::{Rate, Secret, Size, Text, Timeout, is_loopback};
 
 /// Shorter tokens can be guessed.
@@ -90,6 +91,12 @@ pub struct CallerSettings {
     pub tools: Vec<String>,
     /// Its calls per second, minute or hour, such as "100/s". Default: no limit.
     pub rate: Option<Rate>,
+    /// Whether every write of its calls is refused. Default: false.
+    #[serde(default)]
+    pub read_only: bool,
+    /// Whether it may decide the writes that are held for others. Default: false.
+    #[serde(default)]
+    pub approver: bool,
 }
 
 /// A token's file may be missing for a while, which must hold up no other setting.
@@ -125,10 +132,18 @@ impl Token {
 }
 
 impl CallerSettings {
+    pub fn rights(&self) -> CallerRights {
+        let Self { rate, read_only, approver, .. } = *self;
+        CallerRights { tools: self.tools.clone(), rate, read_only, approver }
+    }
+
     fn gives_no_more_than(&self, before: &Self) -> bool {
         let had = |pattern| before.tools.contains(pattern) || before.tools == everything();
+        let CallerRights { tools, read_only, approver, .. } = before.rights();
         self.tools.iter().all(had)
-            && Self { tools: before.tools.clone(), ..self.clone() } == *before
+            && self.read_only >= read_only
+            && self.approver <= approver
+            && Self { tools, read_only, approver, ..self.clone() } == *before
     }
 }
 
@@ -168,6 +183,12 @@ pub struct ScopeSettings {
     pub tools: Vec<String>,
     /// Calls per second, minute or hour for each subject, such as "100/s". Default: no limit.
     pub rate: Option<Rate>,
+    /// Whether every write of its calls is refused. Default: false.
+    #[serde(default)]
+    pub read_only: bool,
+    /// Whether it may decide the writes that are held for others. Default: false.
+    #[serde(default)]
+    pub approver: bool,
 }
 
 /// The patterns that match every tool.

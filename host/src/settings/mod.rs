@@ -7,6 +7,7 @@ mod telemetry;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use schemars::JsonSchema;
@@ -17,7 +18,7 @@ pub use self::file::SettingsFile;
 use self::history::HistorySection;
 pub use self::history::HistorySettings;
 use self::telemetry::TelemetrySettings;
-use crate::config::{Secret, Size, Sources};
+use crate::config::{Secret, Size, Sources, Timeout};
 use crate::sandbox::LimitSettings;
 
 /// The stem of the settings file, which no component may have.
@@ -41,6 +42,7 @@ pub struct File {
     /// Read at start-up.
     history: HistorySection,
     loops: Loops,
+    approvals: ApprovalSettings,
     http: HttpSettings,
     /// Who may call over HTTP, by name.
     callers: BTreeMap<String, CallerSettings>,
@@ -55,6 +57,20 @@ pub struct Loops {
     pub refuse_after: Option<NonZeroU32>,
 }
 
+/// Writes that are held for a person.
+#[derive(Clone, PartialEq, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ApprovalSettings {
+    /// How long one waits before it is declined. Default "5m".
+    pub timeout: Timeout,
+}
+
+impl Default for ApprovalSettings {
+    fn default() -> Self {
+        Self { timeout: Timeout(Duration::from_secs(5 * 60)) }
+    }
+}
+
 #[derive(Clone, PartialEq)]
 pub struct Settings {
     pub total_memory: Size,
@@ -63,6 +79,7 @@ pub struct Settings {
     pub telemetry: TelemetrySettings,
     pub history: HistorySettings,
     pub loops: Loops,
+    pub approvals: ApprovalSettings,
     pub access: Access,
     pub sources: Sources,
 }
@@ -76,6 +93,7 @@ impl Settings {
             telemetry,
             history,
             loops,
+            approvals,
             http,
             callers,
             oauth,
@@ -87,7 +105,17 @@ impl Settings {
         let access = Access::new(http, callers, oauth).map_err(|error| anyhow!(error))?;
         let total_memory = total_memory.unwrap_or(DEFAULT_TOTAL_MEMORY);
         let history = history.check()?;
-        Ok(Self { total_memory, state_key, limits, telemetry, history, loops, access, sources })
+        Ok(Self {
+            total_memory,
+            state_key,
+            limits,
+            telemetry,
+            history,
+            loops,
+            approvals,
+            access,
+            sources,
+        })
     }
 
     /// Whether they differ from `before` only in taking callers or their rights away.

@@ -114,6 +114,7 @@ impl Endpoint {
         head.extensions.insert(Arc::new(charge));
         let cancel_all = &self.service.config.cancellation_token;
         let delivery = Arc::<Delivery>::default();
+        let connected = session.as_ref().map(|_| delivery.abandoned.clone().drop_guard());
         let mut reply = match shortcut::decode(&self.host, &head.headers, &body, &principal.caller)
         {
             Some(call) => {
@@ -142,7 +143,7 @@ impl Endpoint {
         if listens && reply::is_stream(&reply) {
             reply = reply::until(credentials.revoked(), reply);
         }
-        Ok(reply::holding(Arc::new((delivery, session)), reply))
+        Ok(reply::holding(Arc::new((delivery, session, connected)), reply))
     }
 
     async fn pass_to_rmcp(

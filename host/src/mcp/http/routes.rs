@@ -12,6 +12,7 @@ use super::cors;
 use super::endpoint::Endpoint;
 use super::refusal::Refusal;
 use super::reply::{self, Reply};
+use crate::approval;
 use crate::invoke::Host;
 use crate::origin_guard;
 
@@ -107,6 +108,11 @@ impl Routes {
                     PROMETHEUS_TEXT,
                     self.host.telemetry().prometheus_text(),
                 ))
+            }
+            path if path.starts_with(approval::PATH) => {
+                let caller = &callers.authenticate(request.headers()).await?.caller;
+                let (status, body) = self.host.approvals.answer(request.method(), path, caller);
+                Ok(reply::whole(status, reply::JSON, body.to_string()))
             }
             path if path.starts_with(METADATA_PATH) => {
                 let metadata = callers.metadata(path).ok_or(Refusal::UnknownPath)?;

@@ -124,6 +124,14 @@ impl HttpRule {
         })
     }
 
+    pub fn permits_writes(&self) -> bool {
+        self.methods.iter().any(|method| !method.is_safe())
+    }
+
+    pub fn holds_writes(&self) -> bool {
+        false
+    }
+
     pub(super) fn path_prefix(&self) -> &str {
         self.prefix.path()
     }

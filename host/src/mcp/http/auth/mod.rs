@@ -66,14 +66,10 @@ impl KnownCallers {
         let named = access.callers.iter().map(|(name, caller)| {
             let unchanged = previous.and_then(|previous| {
                 let mut known = previous.settings.access.callers.iter().zip(&previous.named);
-                known.find(|((known, old), _)| {
-                    *known == name && old.tools == caller.tools && old.rate == caller.rate
-                })
+                known.find(|((known, old), _)| *known == name && old.rights() == caller.rights())
             });
-            unchanged.map_or_else(
-                || Principal::named(name, &caller.tools, caller.rate),
-                |(_, known)| known.clone(),
-            )
+            unchanged
+                .map_or_else(|| Principal::named(name, caller.rights()), |(_, known)| known.clone())
         });
         let oauth = access.oauth.as_ref().map(|oauth| {
             let previous = previous.and_then(|previous| previous.oauth.as_ref());

@@ -17,6 +17,7 @@ use super::Rejection::{self, InvalidToken};
 use super::keys::{KeySet, Keys};
 use super::principal::Principal;
 use super::scopes;
+use crate::caller::CallerRights;
 use crate::config::Rate;
 use crate::settings::access::{OauthSettings, SUBJECT_PREFIX, ScopeSettings, everything};
 
@@ -168,12 +169,11 @@ impl Oauth {
                 rate.ok_or(Rejection::NoScope)?,
             )
         };
+        let read_only = held().next().is_some() && held().all(|(_, scope)| scope.read_only);
+        let approver = held().any(|(_, scope)| scope.approver);
+        let rights = CallerRights { tools, rate, read_only, approver };
         let key = (name.clone(), held().map(|(scope, _)| scope.clone()).collect());
-        Ok(self
-            .subjects
-            .lock()
-            .get_or_insert(key, || Principal::named(&name, &tools, rate))
-            .clone())
+        Ok(self.subjects.lock().get_or_insert(key, || Principal::named(&name, rights)).clone())
     }
 
     /// The parameters of `WWW-Authenticate` that tell a client where to get a token, and for what.

@@ -3,8 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use crate::caller::Caller;
-use crate::config::Rate;
+use crate::caller::{Caller, CallerRights};
 
 /// Among a caller's `tools`, this admits it to the metrics. No tool's name has a slash.
 const METRICS: &str = "/metrics";
@@ -18,9 +17,9 @@ pub struct Principal {
 }
 
 impl Principal {
-    pub fn named(name: &str, tools: &[String], rate: Option<Rate>) -> Arc<Self> {
-        let caller = Arc::new(Caller::named(name, tools, rate));
-        Arc::new(Self { caller, patterns: tools.into(), ..Self::default() })
+    pub fn named(name: &str, rights: CallerRights) -> Arc<Self> {
+        let caller = Arc::new(Caller::named(name, &rights));
+        Arc::new(Self { caller, patterns: rights.tools, ..Self::default() })
     }
 
     /// Stands for every client of a server without authentication.
