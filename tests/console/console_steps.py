@@ -23,6 +23,7 @@ def call(page: Page, tool: str, **typed: str) -> Locator:
 
 def go(page: Page, section: str) -> None:
     page.get_by_role("navigation").get_by_role("link", name=section).click()
+    expect(page.locator(f"main > .{section.lower()}")).to_be_visible()
 
 
 def span(page: Page, name: str) -> Locator:

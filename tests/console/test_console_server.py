@@ -20,8 +20,8 @@ def echoing(console: Console, folder: Folder) -> Console:
 def test_the_page_and_its_data_need_the_token(echoing: Console, folder: Folder):
     with Console(folder) as other:
         stale = other.token
-    calls = {"/api/tools/echo": '{"text": "hi"}'}
-    for path in ["/", "/api/state", "/api/traces", "/api/traces/00", "/api/tools/other", *calls]:
+    calls = {"/api/tools/echo": '{"text": "hi"}', "/api/approvals/00/approve": ""}
+    for path in ["/", "/api/state", "/api/traces", "/api/traces/00", "/api/approvals", *calls]:
         for headers in [{}, {"Authorization": "Bearer "}, {"Authorization": f"Bearer {stale}"}]:
             refusal = echoing.request(path, headers, calls.get(path))
             assert (refusal.status, "Open the URL" in refusal.text) == (401, True)

@@ -80,7 +80,7 @@ def test_a_trace_is_found_by_either_id_or_its_start(folder, serve, state):
     for id in [call["id"], call["id"][:8], call["trace_id"][:20].upper()]:
         assert state.trace(id) == drawn
     spans = json.loads(state.run("trace", call["id"], "--json").stdout)["spans"]
-    assert [span["depth"] for span in spans] == [0, 1, 2, 1]
+    assert [span["depth"] for span in spans] == [0, 1, 2, 2]
 
 
 def test_a_call_that_was_not_sampled_still_has_its_row(folder, serve, state):

@@ -184,7 +184,7 @@ def test_no_mount_may_reach_it(folder, state):
 
 
 @pytest.mark.parametrize(
-    ("line", "advice"), [('size = "1MiB"', "at least 4MiB"), ('keep = "0s"', "enabled = false")]
+    ("line", "advice"), [('size = "1MiB"', "at least 4 MiB"), ('keep = "0s"', "enabled = false")]
 )
 def test_useless_settings_are_refused(folder, state, line, advice):
     folder.settings(f"[history]\n{line}")

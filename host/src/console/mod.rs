@@ -1,6 +1,7 @@
 //! A local web page over one host: its tools, a form to call them, traces and denials.
 
 mod api;
+mod approvals;
 mod finding;
 mod guard;
 mod page;
@@ -52,7 +53,7 @@ impl Console {
         let otlp = receiver::router_to(move |kind, export| receiving.receive(kind, export))
             .route_layer(from_fn_with_state(Turnstile::default(), guard::take_turns));
         let routes = page::index()
-            .nest("/api", api::router(host, history, folder))
+            .nest("/api", api::router(host, history, folder).merge(approvals::router()))
             .route_layer(from_fn_with_state(self.token, guard::require_token))
             // These reveal nothing, so they need no token: the page's code, and a way in for OTLP
             // that a sender's settings can name once, since it outlives a restart.

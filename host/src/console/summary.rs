@@ -160,11 +160,12 @@ fn cause(tree: &Tree, at: usize, trace: &Trace) -> String {
     let tool = |span: &Span| span.attributes.text(names::GEN_AI_TOOL_NAME).map(String::from);
     let call = ancestors.find(|span| span.failed() && tool(span).is_some());
     let said = call.filter(|_| tool(deepest).is_none()).into_iter().chain([deepest]).map(|span| {
-        let why = [Some(error_type(span).to_owned()), explanation(span, trace)];
-        let why = why.into_iter().flatten().collect::<Vec<_>>().join(", ");
-        match tree[0].1.span_id == span.span_id {
-            true => why,
-            false => format!("{}: {why}", tool(span).unwrap_or_else(|| span.name.clone())),
+        let is_top = tree[0].1.span_id == span.span_id;
+        let place = tool(span).unwrap_or_else(|| span.name.clone());
+        match (explanation(span, trace), error_type(span)) {
+            (Some(why), kind) if is_top => format!("{why} ({kind})"),
+            (None, kind) if is_top => kind.into(),
+            (why, kind) => format!("{} in {place}", why.as_deref().unwrap_or(kind)),
         }
     });
     said.collect::<Vec<_>>().join(" ← ")

@@ -47,6 +47,15 @@
  * @property {Component[]} components
  * @property {Tally[]} denials
  *
+ * @typedef {object} Pending A held write. Times are in RFC 3339.
+ * @property {string} id
+ * @property {string | null} caller
+ * @property {string} tool
+ * @property {string} details
+ * @property {string} trace_id
+ * @property {string} since
+ * @property {string} expires
+ *
  * @typedef {object} Activity A tool's latest calls, oldest first.
  * @property {{trace_id: string, started: number, duration: number, outcome: string,
  *   failed: boolean}[]} calls
@@ -156,3 +165,14 @@ export const getTrace = (id) => request(`traces/${encodeURIComponent(id)}`);
  */
 export const callTool = (name, body, signal) =>
   request(`tools/${encodeURIComponent(name)}`, { method: "POST", body, signal });
+
+/** @returns {Promise<Pending[]>} */
+export const getApprovals = () => request("approvals");
+
+/**
+ * @param {string} id
+ * @param {"approve" | "decline"} decision
+ * @returns {Promise<Pending>}
+ */
+export const decide = (id, decision) =>
+  request(`approvals/${encodeURIComponent(id)}/${decision}`, { method: "POST" });

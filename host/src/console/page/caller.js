@@ -6,6 +6,7 @@ import { objectField } from "./fields.js";
 import { jsonField } from "./inputs.js";
 import { covers, parse } from "./json.js";
 import { result } from "./result.js";
+import { address } from "./route.js";
 
 /** @import { Outcome, Schema } from "./api.js" */
 /** @typedef {{text: string, asJson: boolean}} Typed */
@@ -104,7 +105,8 @@ export function caller(name) {
     // A disabled button would lose the keyboard's focus.
     if (submit.ariaDisabled) return;
     [submit.ariaDisabled, cancel.hidden, running] = ["true", false, new AbortController()];
-    output.replaceChildren(h("p", { class: "help" }, "Calling…"));
+    const held = h("a", { class: "held", href: address("approvals") }, "A write awaits approval →");
+    output.replaceChildren(h("p", { class: "help" }, "Calling… ", held));
     memory.set(null);
     try {
       const outcome = await callTool(name, read(), running.signal);

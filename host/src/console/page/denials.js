@@ -30,7 +30,8 @@ export function denialCard(denial, aside) {
 /** @param {Tally} tally */
 function tallyCard({ denial, count, last, trace_id }) {
   const link = { class: "end facts", href: address("traces", trace_id), "data-key": denial.what };
-  return denialCard(denial, h("a", link, `${counted(count, "time")}, last at ${when(last)} →`));
+  const often = count === 1 ? "Once," : `${counted(count, "time")}, last`;
+  return denialCard(denial, h("a", link, `${often} at ${when(last)} →`));
 }
 
 export function denialsSection() {

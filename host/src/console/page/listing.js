@@ -40,7 +40,7 @@ function traceRow(summary, href, current) {
       { class: "badges" },
       ending && badge(ending, ["ok", "completed"].includes(ending) ? "good" : "bad"),
       ...marks(summary),
-      cause && h("span", { class: "cause", title: cause }, cause),
+      cause !== ending && cause && h("span", { class: "cause", title: cause }, cause),
     ),
   );
 }

@@ -1,6 +1,7 @@
 // Shows the section that the address names, and keeps it current.
 
 import { getState } from "./api.js";
+import { approvalsSection } from "./approvals.js";
 import { denialsSection } from "./denials.js";
 import { h, mount, paint } from "./dom.js";
 import { address, currentRoute, isChosen } from "./route.js";
@@ -17,10 +18,12 @@ const POLL_MILLISECONDS = 1000;
 let latest = Promise.resolve();
 const enqueue = (moved = false) => (latest = latest.then(() => refresh(moved)));
 
+const approvals = approvalsSection(enqueue);
 const sections = [
   { name: "tools", title: "Tools", ...toolsSection() },
   { name: "traces", title: "Traces", ...tracesSection(enqueue) },
   { name: "denials", title: "Denials", ...denialsSection() },
+  { name: "approvals", title: "Approvals", ...approvals },
 ];
 
 const [nav, folder, trouble, main] = ["nav", ".folder", ".trouble", "main"].map(
@@ -33,9 +36,10 @@ const [nav, folder, trouble, main] = ["nav", ".folder", ".trouble", "main"].map(
  */
 function paintHeader(state, current) {
   const failed = state.components.filter((component) => component.error).length;
-  const denied = state.denials.length;
+  const [denied, waiting] = [state.denials.length, approvals.waiting()];
+  main.classList.toggle("holding", waiting > 0);
   paint(folder, state.folder, () => [state.folder]);
-  paint(nav, [current, failed, denied], () =>
+  paint(nav, [current, failed, denied, waiting], () =>
     sections.map(({ name, title }) =>
       h(
         "a",
@@ -43,6 +47,7 @@ function paintHeader(state, current) {
         title,
         name === "tools" && failed > 0 && badge(`${failed} failed`, "bad"),
         name === "denials" && denied > 0 && badge(String(denied), "warn"),
+        name === "approvals" && waiting > 0 && badge(String(waiting), "bad"),
       ),
     ),
   );
@@ -86,7 +91,10 @@ async function refresh(moved) {
 }
 
 async function poll() {
-  if (!document.hidden) await enqueue();
+  if (!document.hidden) {
+    approvals.poll();
+    await enqueue();
+  }
   setTimeout(poll, POLL_MILLISECONDS);
 }
 
