@@ -35,7 +35,14 @@ pub fn tree(bytes: &[u8]) -> Result<Node, String> {
             json(text, reader).map_err(|error| format!("it cannot be read as JSON: {error}"))
         }
         Some(_) => yaml(text, reader).map_err(|error| {
-            format!("it cannot be read as YAML: {}", clipped(&error.to_string(), 400))
+            let limits = "its size with aliases written out, and on how deep it nests";
+            match error.to_string() {
+                // The parser words these for programmers.
+                why if why.contains("limit exceeded") || why.contains("budget breached") => {
+                    format!("it is over a limit on {limits} ({})", clipped(&why, 200))
+                }
+                why => format!("it cannot be read as YAML: {}", clipped(&why, 400)),
+            }
         }),
     }
 }

@@ -3,6 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
 use belljar_openapi::{Budget, Content, Narrowing, Reply};
+use futures::TryStreamExt;
 use futures::future::BoxFuture;
 use http::Request;
 use http::response::Parts;
@@ -11,7 +12,7 @@ use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 use wasmtime_wasi_http::Error;
 
 use super::narrowing;
-use crate::sandbox::Environment;
+use crate::sandbox::{Environment, Reservation};
 use crate::source::{Answer, Fault, Invocation};
 
 pub struct ApiCall {
@@ -46,9 +47,11 @@ impl ApiCall {
             narrowing::check(filter).await.map_err(refused)?;
         }
         let is_write = !request.method().is_safe();
+        let mut memory = environment.sandbox.holdings.account.charge(0);
         let uri = format!("response:{}", request.uri().path());
-        let (head, body) =
-            exchange(environment, request).await.map_err(|it| unanswered(&it, is_write))?;
+        let (head, body) = exchange(environment, request, &mut memory)
+            .await
+            .map_err(|it| unanswered(&it, is_write))?;
 
         let Reply { content, links } = Reply::new(&head, body, budget);
         let mut blocks = match content {
@@ -61,6 +64,15 @@ impl ApiCall {
                 let texts =
                     narrowed(environment, Narrowing { select, budget, is_write }, text).await?;
                 texts.into_iter().map(ContentBlock::text).collect()
+            }
+            // The output limit's own advice, to ask for less, would not suit a write.
+            Content::Image { media_type, bytes }
+                if bytes.len() as u64 / 3 * 4 >= environment.sandbox.limits.output.0 =>
+            {
+                let (status, size) = (head.status, bytes.len());
+                vec![ContentBlock::text(format!(
+                    "HTTP {status}: {size} bytes of {media_type}, too many to show"
+                ))]
             }
             Content::Image { media_type, bytes } => {
                 vec![ContentBlock::image(BASE64.encode(bytes), media_type)]
@@ -77,14 +89,25 @@ impl ApiCall {
     }
 }
 
+/// The body counts against the host's memory as it arrives.
 async fn exchange(
     environment: &Environment,
     request: Request<Vec<u8>>,
+    memory: &mut Reservation,
 ) -> Result<(Parts, Vec<u8>), Error> {
     let request =
         request.map(|bytes| Full::from(bytes).map_err(|never| match never {}).boxed_unsync());
     let (head, body) = environment.send(request, Default::default()).await?.into_parts();
-    Ok((head, body.collect().await?.to_bytes().into()))
+    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::new());
+    while let Some(chunk) = chunks.try_next().await? {
+        // Twice, since it is copied as text or base64.
+        let size = (bytes.len() + chunk.len()) as u64;
+        if !memory.grow_to(2 * size, &environment.precedence).await {
+            return Err(Error::HttpResponseBodySize(Some(size)));
+        }
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok((head, bytes))
 }
 
 /// The text, and a note if a write's filter failed. That is no error, which would invite a repeat.
