@@ -19,6 +19,7 @@ help: ## List the targets
 
 include observability/stack.mk
 include tests/guests/guests.mk
+include tests/npm/npm.mk
 include bench/bench.mk
 
 wasm-target:
