@@ -44,7 +44,7 @@ pub use self::environment::{Environment, Need, Rights};
 pub use self::file_access::MAX_BLOCKED_FILES;
 pub use self::files::Mount;
 pub use self::grants::{Grants, Holdings, Sandbox};
-pub use self::http::{HttpRule, http_budget};
+pub use self::http::{HttpRule, Reads, http_budget};
 pub use self::instance::{Stop, Work};
 pub use self::kept::Lifetime;
 pub use self::limiter::Shortage;

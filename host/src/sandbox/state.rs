@@ -26,7 +26,7 @@ pub struct State {
     wasi: Option<WasiCtx>,
     table: ResourceTable,
     http: WasiHttpCtx,
-    outbound: http::Outbound,
+    pub(super) outbound: http::Outbound,
 }
 
 impl State {
@@ -45,7 +45,7 @@ impl State {
             wasi: None,
             table,
             http,
-            outbound: http::Outbound(call.clone()),
+            outbound: http::Outbound::new(call.clone(), holdings.account.clone()),
             call,
         }
     }

@@ -7,7 +7,7 @@ use ipnet::IpNet;
 use reqwest::dns::{Addrs, Name, Resolve, Resolving};
 use url::{Host, Url};
 
-use super::rule::host;
+use super::pattern::host;
 
 /// IANA's special-purpose ranges, and the ones that tunnel to an IPv4 address.
 static NOT_PUBLIC: LazyLock<Vec<IpNet>> = LazyLock::new(|| {

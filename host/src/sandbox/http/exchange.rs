@@ -1,103 +1,102 @@
-//! One allowed request, from its CLIENT span's start to the last byte of its response.
+//! One request that may go out, from its CLIENT span's start to the last byte of its response.
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
+use belljar_telemetry::names;
 use belljar_telemetry::otlp::SpanKind;
-use belljar_telemetry::{Propagators, names};
 use bytes::Bytes;
-use futures::{StreamExt, TryStreamExt, stream};
-use http::{HeaderMap, HeaderValue, Method, header};
+use futures::stream;
+use http::{HeaderName, HeaderValue, Method};
 use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
 use tokio::sync::OwnedSemaphorePermit;
-use url::Url;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody};
 
-use super::rule::host;
-use super::{HttpRule, MAX_RESPONSE_BYTES, refuse_address, transport};
+use super::body::Body;
+use super::decode::{self, Decoder};
+use super::pattern::host;
+use super::rule::Effect;
+use super::transport::{self, Connection};
+use super::{Admitted, MAX_RESPONSE_BYTES, refusal};
 use crate::recorder::{Limit, SpanIndex};
-use crate::sandbox::{Call, Environment};
-
-/// Some servers let these turn an allowed method or path into another.
-const OVERRIDE_HEADERS: [&str; 5] = [
-    "x-http-method-override",
-    "x-http-method",
-    "x-method-override",
-    "x-original-url",
-    "x-rewrite-url",
-];
+use crate::sandbox::Call;
 
 pub(super) struct Exchange {
-    /// Of the call that made the request.
-    environment: Environment,
-    span: SpanIndex,
-    method: Method,
-    url: Url,
-    private: bool,
+    request: Admitted,
+    /// None if the call had ended.
+    span: Option<SpanIndex>,
     /// One of the component's connections.
-    pub turn: Option<OwnedSemaphorePermit>,
+    _turn: Option<OwnedSemaphorePermit>,
 }
 
-impl Exchange {
-    /// Opens the span, and sets the headers that are the host's to set.
-    pub fn begin(
-        environment: &Environment,
-        call: &mut Call,
-        rule: &HttpRule,
-        method: Method,
-        url: Url,
-        headers: &mut HeaderMap,
-    ) -> Self {
-        let recorder = &mut call.recorder;
-        let (privacy, parent) = (recorder.privacy().clone(), recorder.current());
-        let span = recorder.open_own(method.as_str(), SpanKind::Client, parent);
+/// A response's body, on its way to the tool.
+struct Download {
+    exchange: Exchange,
+    response: reqwest::Response,
+    decoder: Option<Decoder>,
+    undecoded: Bytes,
+    between_bytes: Option<Duration>,
+}
+
+impl Admitted {
+    /// Also sets the headers that carry the span upstream.
+    fn open_span(&mut self, call: &mut Call) -> SpanIndex {
+        let (recorder, url) = (&mut call.recorder, &self.url);
+        let privacy = recorder.privacy().clone();
+        let span = recorder.open_own(self.method.as_str(), SpanKind::Client, self.parent);
         if let Some(span) = recorder.span(span).filter(|it| it.is_recording()) {
-            let granted = format!("{}{}", url.origin().ascii_serialization(), rule.path_prefix());
-            let full =
-                privacy.content(|| &url).unwrap_or_else(|| privacy.redactor.redact(&granted));
-            let server = privacy.redactor.redact(host(&url));
-            span.set(names::HTTP_REQUEST_METHOD, method.as_str())
+            let origin = url.origin().ascii_serialization();
+            let granted = format!("{origin}{}", self.rule().pattern.path());
+            let full = privacy.content(|| url).unwrap_or_else(|| privacy.redactor.redact(&granted));
+            let server = privacy.redactor.redact(host(url));
+            // Each port of a host is a service of its own.
+            let peer = url.port().map_or(server.clone(), |port| format!("{server}:{port}"));
+            span.set(names::HTTP_REQUEST_METHOD, self.method.as_str())
                 .set(names::URL_FULL, full)
-                .set(names::SERVER_ADDRESS, &server)
+                .set(names::SERVER_ADDRESS, server)
                 .set(names::SERVER_PORT, url.port_or_known_default().unwrap_or_default())
-                .set(names::PEER_SERVICE, server);
+                .set(names::PEER_SERVICE, peer);
             // Until an answer comes: a tool that gives up just drops its request.
             span.fail("Abandoned");
-        }
-        for name in Propagators::KEYS.into_iter().chain(OVERRIDE_HEADERS) {
-            headers.remove(name);
         }
         let context = recorder.context(Some(span));
         let propagators = recorder.service().config().propagators;
         propagators.inject(&context, recorder.forwarded.as_ref(), |name, value| {
-            headers.extend(
-                HeaderValue::try_from(value).map(|it| (header::HeaderName::from_static(name), it)),
-            );
+            if let Ok(value) = HeaderValue::try_from(value) {
+                self.outgoing.headers.entry(HeaderName::from_static(name)).or_insert(value);
+            }
         });
-        headers.extend(rule.headers.clone());
-        Self {
-            environment: environment.clone(),
-            span,
-            method,
-            url,
-            private: rule.private,
-            turn: None,
+        span
+    }
+}
+
+impl Exchange {
+    /// Waits for a connection's turn.
+    pub async fn begin(mut request: Admitted) -> Result<Self, Error> {
+        let environment = request.environment.clone();
+        let _turn = environment.sandbox.connections.clone().acquire_owned().await.ok();
+        let span = environment.with(|call| request.open_span(call));
+        // A kept instance's request may outlive the call whose rights admitted it.
+        if span.is_none() && !request.known_to_read {
+            return Err(Error::HttpRequestDenied);
         }
+        Ok(Self { request, span, _turn })
     }
 
     /// Acts on the call that made the request, if it is still running.
     fn with_call<T>(&self, action: impl FnOnce(&mut Call) -> T) -> Option<T> {
-        self.environment.with(action)
+        self.request.environment.with(action)
     }
 
     fn with_span(&self, change: impl FnOnce(&mut belljar_telemetry::Span)) {
-        self.with_call(|call| call.recorder.span(self.span).map(change));
+        self.with_call(|call| call.recorder.span(self.span?).map(change));
     }
 
     fn fail(&self, error: Error) -> Error {
         if matches!(error, Error::DestinationIpProhibited) {
-            self.with_call(|call| refuse_address(call, &self.method, &self.url));
+            let Admitted { method, url, .. } = &self.request;
+            self.with_call(|call| refusal::not_public(call, self.request.rules(), method, url));
         }
         let name = format!("{error:?}");
         let name = name.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();
@@ -107,13 +106,14 @@ impl Exchange {
 
     pub async fn send(
         self,
-        headers: HeaderMap,
-        body: WasiBody,
+        body: Body,
+        effect: Effect,
         options: RequestOptions,
     ) -> Result<http::Response<WasiBody>, Error> {
         let limit =
             options.first_byte_timeout.map(|it| it.max(options.connect_timeout.unwrap_or(it)));
-        let sent = within(limit, Error::HttpResponseTimeout, self.request(headers, body)).await;
+        let sending = self.deliver(body, effect, options.connect_timeout);
+        let sent = within(limit, Error::HttpResponseTimeout, sending).await;
         let mut response = sent.map_err(|error| self.fail(error))?;
         let status = response.status();
         self.with_span(|span| {
@@ -125,57 +125,96 @@ impl Exchange {
         let mut answer = http::Response::new(());
         *answer.status_mut() = status;
         *answer.headers_mut() = std::mem::take(response.headers_mut());
-        let chunks = stream::try_unfold((self, response), move |(this, mut response)| async move {
-            let next = this.next_chunk(&mut response, options.between_bytes_timeout).await;
-            let chunk = next.map_err(|error| this.fail(error))?;
-            Ok(chunk.map(|chunk| (Frame::data(chunk), (this, response))))
+        let accepted = decode::accepted(&self.request.headers);
+        let download = Download {
+            decoder: Decoder::for_response(&accepted, answer.headers_mut()),
+            exchange: self,
+            response,
+            undecoded: Bytes::new(),
+            between_bytes: options.between_bytes_timeout,
+        };
+        let chunks = stream::try_unfold(download, |mut download| async move {
+            let chunk = download.next().await.map_err(|error| download.exchange.fail(error))?;
+            Ok(chunk.map(|chunk| (Frame::data(chunk), download)))
         });
         Ok(answer.map(|()| StreamBody::new(chunks).boxed_unsync()))
     }
 
-    async fn request(
+    /// The client itself tries again where a connection closed before a byte was sent.
+    async fn deliver(
         &self,
-        headers: HeaderMap,
-        body: WasiBody,
+        mut body: Body,
+        effect: Effect,
+        connect_timeout: Option<Duration>,
     ) -> Result<reqwest::Response, Error> {
-        let client = transport::client(&self.url, self.private).await?;
-        let mut request = reqwest::Request::new(self.method.clone(), self.url.clone());
-        // Tools open a body for any request, and some servers refuse an empty chunked one.
-        let mut chunks =
-            body.into_data_stream().try_filter(|it| std::future::ready(!it.is_empty()));
-        if (!self.method.is_safe() || headers.contains_key(header::CONTENT_LENGTH))
-            && let Some(first) = chunks.try_next().await?
-        {
-            let all = stream::iter([Ok(first)]).chain(chunks);
-            *request.body_mut() = Some(reqwest::Body::wrap_stream(all));
+        let Admitted { method, outgoing, .. } = &self.request;
+        let may_repeat = effect == Effect::Read
+            && matches!(*method, Method::GET | Method::HEAD)
+            && body.is_whole();
+        let mut connection = Connection::Pooled;
+        loop {
+            let client = transport::client(&outgoing.url, self.request.rule().private, connection);
+            let mut request = reqwest::Request::new(method.clone(), outgoing.url.clone());
+            *request.headers_mut() = outgoing.headers.clone();
+            body.frame(method, request.headers_mut());
+            *request.body_mut() = Some(body.take());
+            match transport::execute(client.await?, request, connect_timeout).await {
+                Err(error)
+                    if may_repeat
+                        && connection == Connection::Pooled
+                        && transport::was_cut_off(&error) =>
+                {
+                    connection = Connection::New;
+                }
+                sent => return sent.map_err(transport::wasi_error),
+            }
         }
-        *request.headers_mut() = headers;
-        client.execute(request).await.map_err(transport::wasi_error)
-    }
-
-    async fn next_chunk(
-        &self,
-        response: &mut reqwest::Response,
-        limit: Option<Duration>,
-    ) -> Result<Option<Bytes>, Error> {
-        let read = async { response.chunk().await.map_err(transport::wasi_error) };
-        let Some(chunk) = within(limit, Error::ConnectionReadTimeout, read).await? else {
-            return Ok(None);
-        };
-        let length = chunk.len() as u64;
-        if self.environment.http.response_bytes.fetch_add(length, Relaxed) + length
-            > MAX_RESPONSE_BYTES
-        {
-            self.with_call(|call| call.incidents.hit(Limit::Http));
-            return Err(Error::HttpResponseBodySize(Some(MAX_RESPONSE_BYTES)));
-        }
-        Ok(Some(chunk))
     }
 }
 
 impl Drop for Exchange {
     fn drop(&mut self) {
-        self.with_call(|call| call.recorder.end(self.span));
+        self.with_call(|call| self.span.map(|span| call.recorder.end(span)));
+    }
+}
+
+impl Download {
+    async fn next(&mut self) -> Result<Option<Bytes>, Error> {
+        let undecodable = |_| Error::HttpResponseContentCoding(None);
+        loop {
+            let chunk = match &mut self.decoder {
+                Some(decoder) if !self.undecoded.is_empty() => {
+                    tokio::task::coop::consume_budget().await;
+                    decoder.step(&mut self.undecoded).map_err(undecodable)?
+                }
+                _ => match (self.receive().await?, self.decoder.take()) {
+                    (None, None) => return Ok(None),
+                    (None, Some(decoder)) => decoder.finish().map_err(undecodable)?,
+                    (Some(chunk), None) => chunk,
+                    (Some(chunk), decoder) => {
+                        (self.undecoded, self.decoder) = (chunk, decoder);
+                        continue;
+                    }
+                },
+            };
+            if !chunk.is_empty() {
+                return self.count(chunk).map(Some);
+            }
+        }
+    }
+
+    async fn receive(&mut self) -> Result<Option<Bytes>, Error> {
+        let read = async { self.response.chunk().await.map_err(transport::wasi_error) };
+        within(self.between_bytes, Error::ConnectionReadTimeout, read).await
+    }
+
+    fn count(&self, chunk: Bytes) -> Result<Bytes, Error> {
+        let (used, length) = (&self.exchange.request.environment.http, chunk.len() as u64);
+        if used.response_bytes.fetch_add(length, Relaxed) + length > MAX_RESPONSE_BYTES {
+            self.exchange.with_call(|call| call.incidents.hit(Limit::Http));
+            return Err(Error::HttpResponseBodySize(Some(MAX_RESPONSE_BYTES)));
+        }
+        Ok(chunk)
     }
 }
 

@@ -1,0 +1,98 @@
+//! Whether a request is a write, and what the person who must approve it is shown.
+
+use std::fmt::Write;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use http::Method;
+use wasmtime_wasi_http::Error;
+
+use super::body::MAX_HELD_BYTES;
+use super::overrides::{self, Unclear};
+use super::rule::{Effect, reads_by_default};
+use super::{Admitted, HttpRule, refusal};
+use crate::config::Size;
+use crate::sandbox::{Approve, HeldWrite};
+
+impl Admitted {
+    /// Whether nothing may be sent until the host has all of the body, whose end could make a
+    /// write of a read, or a held write of a free one.
+    pub(super) fn must_be_seen_whole(&self) -> bool {
+        let holds = |rule: &HttpRule| rule.holds_writes() && rule.might_cover(&self.url);
+        !self.known_to_read && (self.effect == Effect::Read || self.rules().iter().any(holds))
+    }
+
+    /// Passes a request that may go out, and says what it counts as.
+    pub(super) async fn clear(&self, body: &[u8], is_whole: bool) -> Result<Effect, Error> {
+        if self.known_to_read {
+            return Ok(Effect::Read);
+        }
+        if !is_whole && self.must_be_seen_whole() {
+            let limit = Size(MAX_HELD_BYTES as u64);
+            return Err(self.refuse(&format!(
+                "whose body is too large to check before it is sent (the limit is {limit})"
+            )));
+        }
+        let Effect::Write(approve) = self.effect_with_overrides(body)? else {
+            return Ok(Effect::Read);
+        };
+        let summary = refusal::describe(&self.method, &self.url);
+        if !self.environment.may_write(&summary) {
+            return Err(Error::HttpRequestDenied);
+        }
+        if approve != Approve::No {
+            let write = HeldWrite { summary, details: self.details(body) };
+            if !self.environment.approve(approve, write).await {
+                return Err(Error::HttpRequestDenied);
+            }
+        }
+        Ok(Effect::Write(approve))
+    }
+
+    /// A method that the request names must be granted too, and the strictest rule applies.
+    fn effect_with_overrides(&self, body: &[u8]) -> Result<Effect, Error> {
+        let (rules, url) = (self.rules(), &self.url);
+        let named = match overrides::methods(url, &self.outgoing.headers, body) {
+            Ok(named) => named,
+            Err(Unclear) if self.effect == Effect::Read => {
+                return Err(self.refuse(
+                    "which may hide another method: its `_method` is unclear, or its body is not \
+                     plain UTF-8",
+                ));
+            }
+            Err(Unclear) => {
+                let near = rules.iter().filter(|it| it.holds_writes() && it.might_cover(url));
+                return Ok(near.map(|it| Effect::Write(it.approve)).fold(self.effect, Effect::max));
+            }
+        };
+        named.iter().try_fold(self.effect, |effect, method: &Method| {
+            match HttpRule::find(rules, method, url) {
+                Some(rule) => Ok(effect.max(rule.effect_among(rules, method, url))),
+                None if reads_by_default(method) => Ok(effect),
+                None => {
+                    self.environment.with(|call| refusal::ungranted(call, rules, method, url));
+                    Err(Error::HttpRequestDenied)
+                }
+            }
+        })
+    }
+
+    /// All that the tool chose, and none of the host's credentials.
+    fn details(&self, body: &[u8]) -> String {
+        let mut details = format!("{} {}", self.method, self.url);
+        for (name, value) in &self.headers {
+            let text = str::from_utf8(value.as_bytes());
+            let text =
+                text.map_or_else(|_| value.as_bytes().escape_ascii().to_string(), Into::into);
+            write!(details, "\n{name}: {text}").ok();
+        }
+        let size = body.len();
+        match str::from_utf8(body) {
+            Ok("") => write!(details, "\n\nNo body."),
+            Ok(text) if !text.contains('\0') => write!(details, "\n\nBody, {size} bytes:\n{text}"),
+            _ => write!(details, "\n\nBody, {size} bytes, as base64:\n{}", STANDARD.encode(body)),
+        }
+        .ok();
+        details
+    }
+}

@@ -1,0 +1,126 @@
+//! The ways in which servers let a request stand for one of another method.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
+use http::{HeaderMap, HeaderName, Method};
+use regex::bytes::Regex;
+use serde_json::value::RawValue;
+use url::{Url, form_urlencoded};
+
+use super::rule::method;
+
+/// These turn an allowed method or path into another, and are never sent.
+const HEADERS: [&str; 5] = [
+    "x-http-method-override",
+    "x-http-method",
+    "x-method-override",
+    "x-original-url",
+    "x-rewrite-url",
+];
+const PARAMETERS: [&str; 4] = ["_method", "_httpmethod", "$httpmethod", "x-http-method-override"];
+
+/// The key `_method`, with any of its characters escaped.
+static JSON_KEY: LazyLock<Regex> = LazyLock::new(|| {
+    let letters = "_method".chars().map(|c| format!(r"(?:{c}|\\u00{:x})", c as u8));
+    Regex::new(&format!(r#"(?i-u)"{}""#, letters.collect::<String>())).expect("it is valid")
+});
+/// A part's name, and the line after its headers.
+static PART: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r#"(?i-u)\b(?:name(\*[0-9*]*)?\s*=\s*("[^"\r\n]*"|[^;\r\n]*)|content-id:\s*(\S*))"#)
+        .expect("it is valid")
+});
+
+/// The request might name another method, and the host cannot tell which.
+#[derive(Debug, PartialEq)]
+pub(super) struct Unclear;
+
+pub(super) fn is_header(name: &HeaderName) -> bool {
+    // CGI and its heirs read `_` and `-` alike.
+    name.as_str().starts_with('x') && HEADERS.contains(&&*name.as_str().replace(['_', '.'], "-"))
+}
+
+/// Every method that the query or the body names. Servers differ on which of them counts.
+pub(super) fn methods(url: &Url, headers: &HeaderMap, body: &[u8]) -> Result<Vec<Method>, Unclear> {
+    let mut named = in_form(url.query().unwrap_or_default().as_bytes());
+    if !body.is_empty() {
+        named.extend(in_body(headers, body)?);
+    }
+    named.retain(|name| !name.is_empty());
+    named.iter().map(|name| method(name).map_err(|_| Unclear)).collect()
+}
+
+fn in_body(headers: &HeaderMap, body: &[u8]) -> Result<Vec<String>, Unclear> {
+    let all = |name| {
+        let values = headers.get_all(name).iter().map(|it| String::from_utf8_lossy(it.as_bytes()));
+        values.collect::<Vec<_>>().join(",").to_lowercase()
+    };
+    let (kind, encoding) = (all(CONTENT_TYPE), all(CONTENT_ENCODING));
+    let is_multipart = kind.contains("multipart");
+    // Some servers read a body of no type as a form.
+    let is_form = kind.contains("urlencoded") || !kind.contains('/');
+    let is_text = is_form || kind.contains("json");
+    let is_packed = !matches!(encoding.trim(), "" | "identity");
+    // UTF-16 and UTF-32 begin with a mark, or with a zero byte among the first two.
+    let is_wide = kind.contains("json") && matches!(body, [0 | 0xfe | 0xff, ..] | [_, 0, ..]);
+    let is_foreign = kind.split("charset").skip(1).any(|rest| {
+        let name = rest.trim_start_matches(['=', '"', ' ']);
+        !["utf-8", "utf8", "us-ascii", "iso-8859-1"].iter().any(|it| name.starts_with(it))
+    });
+    if (is_text || is_multipart) && (is_packed || is_wide || is_foreign) {
+        return Err(Unclear);
+    }
+    let mut named = in_json(body)?;
+    if is_form {
+        named.extend(in_form(body));
+    }
+    if is_multipart {
+        named.extend(in_parts(body)?);
+    }
+    Ok(named)
+}
+
+fn is_parameter(name: &str) -> bool {
+    // PHP reads ` .method` and `_method[]` as `_method`, and Rack reads `[_method]` so.
+    let name = name.trim_start().to_lowercase();
+    let bare = name.trim_start_matches(['[', ']']).split(['[', ']', '\0']).next();
+    PARAMETERS.contains(&&*bare.unwrap_or_default().replace(['.', ' '], "_"))
+}
+
+fn in_form(form: &[u8]) -> Vec<String> {
+    let pairs = form.split(|byte| *byte == b';').flat_map(form_urlencoded::parse);
+    pairs.filter(|(name, _)| is_parameter(name)).map(|(_, value)| value.into()).collect()
+}
+
+fn in_json(body: &[u8]) -> Result<Vec<String>, Unclear> {
+    let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body);
+    if !body.trim_ascii_start().starts_with(b"{") || !JSON_KEY.is_match(body) {
+        return Ok(Vec::new());
+    }
+    let object: BTreeMap<String, &RawValue> = serde_json::from_slice(body).map_err(|_| Unclear)?;
+    match object.get("_method") {
+        None => Ok(Vec::new()),
+        // Parsers differ on a repeated key.
+        Some(_) if JSON_KEY.find_iter(body).count() > 1 => Err(Unclear),
+        Some(value) => Ok(vec![serde_json::from_str(value.get()).map_err(|_| Unclear)?]),
+    }
+}
+
+/// Searches the whole body, since parsers differ on where a part begins.
+fn in_parts(body: &[u8]) -> Result<Vec<String>, Unclear> {
+    let mut named = Vec::new();
+    for found in PART.captures_iter(body) {
+        let Some(name) = found.get(2).or(found.get(3)) else { continue };
+        let plain = percent_encoding::percent_decode(name.as_bytes()).decode_utf8_lossy();
+        if found.get(1).is_some() || named.len() > PARAMETERS.len() {
+            return Err(Unclear);
+        }
+        if is_parameter(plain.replace(['"', '\'', '\\'], "").trim()) {
+            let value = body[name.end()..].strip_prefix(b"\r\n\r\n").ok_or(Unclear)?;
+            let line = value.split(|byte| *byte == b'\r').next().filter(|it| !it.is_empty());
+            named.push(String::from_utf8_lossy(line.ok_or(Unclear)?).into());
+        }
+    }
+    Ok(named)
+}
