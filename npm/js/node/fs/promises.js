@@ -1,6 +1,6 @@
 // The operations as promises.
 import base from "unenv/node/fs/promises";
-import { withPromise } from "../callbacks.js";
+import { withCallback, withPromise } from "../callbacks.js";
 import { Interface } from "../modules/readline.js";
 import * as descriptors from "./descriptors.js";
 import * as files from "./files.js";
@@ -9,8 +9,28 @@ import { createReadStream, createWriteStream } from "./streams.js";
 
 const { optionsOf, ...wholeFiles } = files;
 
+/** @param {unknown} path @param {object} [options] */
+function opendir(path, options) {
+  const entries = paths.readdir(path, { ...options, withFileTypes: true });
+  const readSync = () => entries.shift() ?? null;
+  const closeSync = () => {};
+  /** @param {Callback} work */
+  const later = (work) => (/** @type {Callback=} */ done) =>
+    done ? withCallback(work)(done) : withPromise(work)();
+  return {
+    path,
+    readSync,
+    closeSync,
+    read: later(readSync),
+    close: later(closeSync),
+    async *[Symbol.asyncIterator]() {
+      yield* entries.splice(0);
+    },
+  };
+}
+
 /** What takes a path, by its name in Node. */
-export const operations = { ...paths, ...wholeFiles };
+export const operations = { ...paths, ...wholeFiles, opendir };
 
 /** @param {number} fd */
 function fileHandle(fd) {
@@ -66,17 +86,5 @@ export const promises = {
     const chunks =
       data?.[Symbol.asyncIterator] && (await Array.fromAsync(data, (chunk) => Buffer.from(chunk)));
     files.writeFile(file, chunks ? Buffer.concat(chunks) : data, options);
-  },
-  /** @param {unknown} path @param {object} [options] */
-  async opendir(path, options) {
-    const entries = paths.readdir(path, { ...options, withFileTypes: true });
-    return {
-      path,
-      read: async () => entries.shift() ?? null,
-      async close() {},
-      async *[Symbol.asyncIterator]() {
-        yield* entries.splice(0);
-      },
-    };
   },
 };

@@ -24,20 +24,28 @@ export function wholeUtf8(bytes) {
 export const isUtf8 = (bytes, text = decodeUtf8(bytes)) =>
   !text.includes("\uFFFD") || encodeUtf8(text).toBase64() === bytes.toBase64();
 
+/** @param {RegExp} labels @param {boolean} bigEndian @returns {Codec} */
+const utf16 = (labels, bigEndian) => ({
+  labels,
+  whole(bytes) {
+    const even = bytes.length & ~1;
+    return (bytes[even - (bigEndian ? 2 : 1)] & 0xfc) === 0xd8 ? even - 2 : even;
+  },
+  decode(bytes) {
+    const units = Buffer.from(bytes.subarray(0, bytes.length & ~1));
+    const text = (bigEndian ? units.swap16() : units).toString("utf16le").toWellFormed();
+    return bytes.length % 2 ? `${text}\uFFFD` : text;
+  },
+});
+
 /**
  * @typedef {{ labels: RegExp, whole(bytes: Uint8Array): number, decode(bytes: Uint8Array): string }} Codec
  * @type {Record<string, Codec>}
  */
 const CODECS = {
   "utf-8": { labels: /^(unicode-1-1-)?utf-?8$/, whole: wholeUtf8, decode: decodeUtf8 },
-  "utf-16le": {
-    labels: /^(utf-16(le)?|ucs-2)$/,
-    whole(bytes) {
-      const even = bytes.length & ~1;
-      return (bytes[even - 1] & 0xfc) === 0xd8 ? even - 2 : even;
-    },
-    decode: (bytes) => Buffer.from(bytes).toString("utf16le").toWellFormed(),
-  },
+  "utf-16le": utf16(/^(utf-16(le)?|ucs-2)$/, false),
+  "utf-16be": utf16(/^utf-16be$/, true),
   "windows-1252": {
     labels: /^(windows-1252|cp1252|latin1|iso-?8859-1|(us-)?ascii)$/,
     whole: (bytes) => bytes.length,
