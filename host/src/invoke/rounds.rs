@@ -22,6 +22,7 @@ use crate::sandbox::{Ask, ClientState, Notice, Question, ToClient};
 use crate::source::{Questions, Request};
 
 const MAX_ROUNDS: usize = 16;
+const UNASKED: &str = "inputResponses needs the requestState that came with the questions";
 const WAITING_NOTICES: usize = 1024;
 /// Progress must grow, also while nothing happens.
 const WAITING_STEP: f64 = 0.001;
@@ -99,6 +100,10 @@ impl Accepted {
         resumption: Resumption,
         client: &impl Client,
     ) -> Finished {
+        // Answers without a state never reach the source. They are refused if they are to the
+        // questions that it then asks; MCP wants any others ignored.
+        let unasked = resumption.answers.keys().filter(|_| resumption.state.is_none());
+        let unasked: Vec<_> = unasked.cloned().collect();
         let mut running = match self.resume(&request, resumption, client) {
             Ok(running) => running,
             Err(why) => {
@@ -118,6 +123,9 @@ impl Accepted {
                 }
             };
             let Outcome::InputRequired(asked) = &mut finished.outcome else { return finished };
+            if asked.questions.iter().any(|question| unasked.contains(&question.key)) {
+                return Finished::of(&request, Outcome::BadResumption(UNASKED));
+            }
             let state = asked.state.take();
             if client.answers_in_next_request() {
                 asked.state =
@@ -160,8 +168,8 @@ impl Accepted {
             return Err("Each of inputResponses must be an object");
         }
         let Some(state) = state else {
-            if !answers.is_empty() {
-                return Err("inputResponses needs the requestState that came with the questions");
+            if !answers.is_empty() && !self.item.component.needs_client {
+                return Err(UNASKED);
             }
             return Ok(self.start(request, client, ClientState::default()));
         };

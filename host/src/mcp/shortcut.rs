@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::client::can_answer;
 use super::delivery::Delivery;
 use super::message::{Params, ToolCall};
+use crate::catalog::{Index, Tool};
 use crate::invoke::{Client, Host, RequestInfo, Resumption};
 use crate::sandbox::{Ask, Notice, Question};
 use crate::source::Request;
@@ -44,15 +45,11 @@ pub(super) struct Shortcut {
 
 impl Shortcut {
     /// Gives the call back unless it is a valid 2026-07-28 one that nothing will be streamed to.
-    pub fn new(host: &Host, call: Box<ToolCall>) -> Result<Self, Box<ToolCall>> {
+    pub fn new(tools: &Index<Tool>, call: Box<ToolCall>) -> Result<Self, Box<ToolCall>> {
         let meta = call.params.meta.as_ref().filter(|it| it.protocol_version() == Some(STATELESS));
         let is_quiet = || {
-            let snapshot = host.catalog().snapshot();
             meta.is_some_and(|it| it.get_progress_token().is_none() && it.log_level().is_none())
-                || snapshot
-                    .tools
-                    .get(&call.params.name)
-                    .is_some_and(|it| !it.component.needs_client)
+                || tools.get(&call.params.name).is_some_and(|it| !it.component.needs_client)
         };
         match meta.and_then(|meta| meta.client_capabilities()).filter(|_| is_quiet()) {
             None => Err(call),

@@ -104,7 +104,9 @@ pub fn compile_standard_input(args: CompileArgs) -> Result<()> {
         [(Resource::Cpu, MAX_CPU_SECONDS), (Resource::Data, MAX_MEMORY), (Resource::Core, 0)];
     for (resource, cap) in caps {
         let limit = getrlimit(resource);
-        let current = Some(limit.current.map_or(cap, |current| current.min(cap)));
+        // Below the hard limit, at which the kill would look like anyone's.
+        let inherited = [limit.current, limit.maximum.map(|it| it.saturating_sub(1))];
+        let current = inherited.into_iter().flatten().chain([cap]).min();
         setrlimit(resource, Rlimit { current, ..limit })?;
     }
     rustix::process::nice(NICENESS)?;

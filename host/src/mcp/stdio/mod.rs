@@ -82,13 +82,15 @@ impl Stdio {
     /// Gives back what rmcp must handle.
     fn dispatch(&mut self, parsed: Parsed) -> Option<ClientJsonRpcMessage> {
         let mut message = match parsed {
-            Parsed::ToolCall(call) if self.has_answered => match Shortcut::new(&self.host, call) {
-                Ok(shortcut) => {
-                    self.start(shortcut);
-                    return None;
+            Parsed::ToolCall(call) if self.has_answered => {
+                match Shortcut::new(&self.host.catalog().snapshot().tools, call) {
+                    Ok(shortcut) => {
+                        self.start(shortcut);
+                        return None;
+                    }
+                    Err(call) => call.into_message(),
                 }
-                Err(call) => call.into_message(),
-            },
+            }
             Parsed::ToolCall(call) => call.into_message(),
             Parsed::Other(message) => *message,
         };
@@ -173,7 +175,10 @@ impl Transport<RoleServer> for Stdio {
         }
         // Once rmcp hears of the end, it gives calls only 5 s.
         self.host.drain();
-        self.unanswered.is_empty().await;
+        tokio::select! {
+            () = self.unanswered.is_empty() => {}
+            () = streams::output_closed() => self.session.cancel(),
+        }
         None
     }
 

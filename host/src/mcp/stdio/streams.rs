@@ -5,7 +5,9 @@
 
 use std::io::Result;
 use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::fs::{FileType, OFlags, fcntl_getfl, fcntl_setfl, fstat};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::UnixStream;
@@ -39,6 +41,18 @@ pub(super) fn open() -> Result<(Input, Output, Restore)> {
         _ => Box::new(tokio::io::stdout()),
     };
     Ok((input, output, restore))
+}
+
+/// Ends once nobody can read the output, which a write would show only when there is one to make.
+pub(super) async fn output_closed() {
+    loop {
+        let mut watched = [PollFd::from_borrowed_fd(rustix::stdio::stdout(), PollFlags::empty())];
+        poll(&mut watched, Some(&Timespec::default())).ok();
+        if watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) {
+            return;
+        }
+        tokio::time::sleep(Duration::from_millis(100)).await;
+    }
 }
 
 fn kind(stream: impl AsFd) -> Result<FileType> {
