@@ -2,7 +2,7 @@
 TOOLS := get_service_status query_metrics search_runbooks
 GUESTS := $(patsubst tests/guests/%/Cargo.toml,%,$(wildcard tests/guests/*/Cargo.toml))
 SCENARIOS := demo fail outage loop loop-guarded budget ping-pong slow-tool rate-limited \
-	regression injection
+	regression injection approval rogue
 
 WASM := wasm32-wasip2
 BUILD_COMPONENTS := cargo build --profile guest --target $(WASM)
