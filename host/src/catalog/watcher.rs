@@ -203,6 +203,9 @@ impl Watcher {
         folders::state_path().iter().for_each(|path| guard.hide(path, "the state folder"));
         let components = self.entries.values().flat_map(|entry| &entry.found.components);
         components.for_each(|(path, _)| guard.freeze(path, "a component"));
+        let manifests = self.entries.values().filter_map(|entry| entry.manifest.as_ref().ok());
+        let descriptions = manifests.filter_map(|manifest| manifest.openapi.as_ref());
+        descriptions.for_each(|file| guard.freeze(&file.named, "an API's description"));
         guard
     }
 }

@@ -5,6 +5,7 @@ mod approvals;
 mod call;
 mod calls;
 mod console;
+mod import;
 mod inspect;
 mod list;
 mod new;
@@ -66,6 +67,7 @@ enum Command {
     New(new::Args),
     Inspect(inspect::Args),
     Add(add::Args),
+    Import(import::Args),
     Sync(sync::Args),
     Remove(remove::Args),
     Schema(schema::Args),
@@ -118,6 +120,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::New(args) => on_this_thread(new::run(args)),
         Command::Inspect(args) => on_this_thread(inspect::run(args)),
         Command::Add(args) => on_this_thread(add::run(args)),
+        Command::Import(args) => on_this_thread(import::run(args)),
         Command::Sync(args) => on_this_thread(sync::run(args)),
         Command::Remove(args) => on_this_thread(remove::run(args)),
         Command::Schema(args) => schema::run(&args),

@@ -5,6 +5,7 @@ mod component;
 mod cosign;
 mod download;
 mod folder;
+pub mod import;
 mod location;
 pub mod openapi;
 mod outline;
