@@ -16,8 +16,8 @@ pub struct Denial {
     pub component: String,
     pub capability: String,
     pub what: String,
-    grant: String,
     command: Option<String>,
+    note: String,
 }
 
 impl Denial {

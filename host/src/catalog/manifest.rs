@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use anyhow::Result;
 use belljar_openapi::Budget;
@@ -74,6 +75,14 @@ pub struct ToolSettings {
 }
 
 impl Manifest {
+    /// Whether `name` is one of a manifest's top-level keys.
+    pub fn has_key(name: &str) -> bool {
+        static SCHEMA: LazyLock<schemars::Schema> =
+            LazyLock::new(|| schemars::schema_for!(Manifest));
+        // Variables are mostly in capitals, and then the schema need not be built.
+        name.starts_with(char::is_lowercase) && SCHEMA.as_value()["properties"].get(name).is_some()
+    }
+
     pub fn grants(&self) -> Grants {
         Grants {
             args: self.args.iter().map(|it| it.as_str().into()).collect(),

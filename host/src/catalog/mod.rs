@@ -12,6 +12,7 @@ mod publish;
 mod scan;
 mod snapshot;
 mod tools;
+mod warnings;
 mod watcher;
 
 use std::collections::BTreeMap;

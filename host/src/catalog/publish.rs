@@ -9,9 +9,9 @@ use belljar_telemetry::terminal::notice;
 use super::entry::Entry;
 use super::mount_guard::MountGuard;
 use super::offer::{Listed, Offer};
-use super::overlap;
 use super::owners::{Clashes, Index, Items, Owners};
 use super::snapshot::{Phase, Snapshot, Status};
+use super::{overlap, warnings};
 use crate::config::Size;
 use crate::settings::SettingsFile;
 use belljar_schema::incompatibility;
@@ -53,6 +53,7 @@ impl Publisher {
     pub fn snapshot(
         &mut self,
         entries: &BTreeMap<String, Entry>,
+        idle: &BTreeMap<String, Entry>,
         file: &SettingsFile,
         guard: &MountGuard,
         ready: bool,
@@ -105,7 +106,8 @@ impl Publisher {
             let error = refusal.cloned().or(entry.error()).or(clash.cloned());
             status(entry, serving, error.map(|error| redactor.hide_secrets(&error).into()))
         });
-        Snapshot {
+        let mut snapshot = Snapshot {
+            warnings: warnings::of_idle_manifests(idle.values(), &file.path, entries).collect(),
             retrying: names.serving.is_empty() && entries.values().any(Entry::will_retry),
             settings_error: file.error.clone(),
             components: statuses.collect(),
@@ -117,7 +119,11 @@ impl Publisher {
             redactor,
             ready,
             loading: entries.values().filter(|entry| entry.loading).map(Entry::claim).collect(),
+        };
+        if ready && snapshot.loading.is_empty() {
+            snapshot.warnings.extend(warnings::of_callers(&snapshot));
         }
+        snapshot
     }
 }
 
@@ -134,6 +140,7 @@ fn status(entry: &Entry, serving: bool, error: Option<String>) -> Status {
             if let [only] = &tools[..] { only } else { "NAME" }
         ));
     }
+    warnings.extend(manifest.into_iter().flat_map(warnings::of_manifest));
     let limits = offer.map(|offer| offer.component.sandbox.limits);
     let share = Size(entry.holdings.account.share());
     if let Some(memory) = limits.map(|limits| limits.memory).filter(|memory| memory.0 > share.0) {
@@ -184,6 +191,9 @@ pub(super) fn announce(before: &Snapshot, now: &Snapshot) {
         if before.ready && status.state == Phase::Serving && is_new {
             notice(format!("loaded {file}"));
         }
+    }
+    for warning in now.warnings.iter().filter(|it| !before.warnings.contains(it)) {
+        notice(format!("warning: {warning}"));
     }
     for (name, tool) in &now.tools {
         if let Some(old) = before.tools.get(name).filter(|old| !Arc::ptr_eq(old, tool))

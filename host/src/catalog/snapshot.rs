@@ -29,6 +29,8 @@ pub struct Snapshot {
     pub settings_error: Option<String>,
     pub(super) loading: Vec<Claim>,
     pub(super) components: Vec<Status>,
+    /// Those that are about no one component.
+    pub(super) warnings: Vec<String>,
 }
 
 impl Snapshot {
@@ -45,6 +47,7 @@ impl Snapshot {
             settings_error: None,
             loading: vec![Claim::new("")],
             components: Vec::new(),
+            warnings: Vec::new(),
         }
     }
 
@@ -101,13 +104,31 @@ impl Snapshot {
                 components[owner].tools.push(tool.listing.clone());
             }
         }
-        Report { components }
+        let callers = self.settings.access.callers.iter().map(|(name, it)| ListedCaller {
+            name: name.clone(),
+            tools: it.tools.clone(),
+            rate: it.rate.map(|rate| rate.to_string()),
+            read_only: it.read_only,
+            approver: it.approver,
+        });
+        Report { components, callers: callers.collect(), warnings: self.warnings.clone() }
     }
 }
 
 #[derive(Serialize)]
 pub struct Report {
     pub components: Vec<Status>,
+    pub callers: Vec<ListedCaller>,
+    pub warnings: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct ListedCaller {
+    pub name: String,
+    pub tools: Vec<String>,
+    pub rate: Option<String>,
+    pub read_only: bool,
+    pub approver: bool,
 }
 
 #[derive(Clone, Serialize)]

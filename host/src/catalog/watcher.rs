@@ -59,8 +59,13 @@ impl Watcher {
                 self.start_loads(&done);
                 self.build_offers();
                 ready |= !self.entries.values().any(|entry| entry.loading);
-                let now =
-                    Arc::new(publisher.snapshot(&self.entries, &self.settings, &guard, ready));
+                let now = Arc::new(publisher.snapshot(
+                    &self.entries,
+                    &self.idle,
+                    &self.settings,
+                    &guard,
+                    ready,
+                ));
                 let failing = now.components.iter().filter(|it| it.error.is_some()).count();
                 self.meters.failing(failing, now.settings_error.is_some());
                 if self.scope == Scope::Live {

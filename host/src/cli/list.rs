@@ -16,7 +16,7 @@ use crate::invoke::{Host, Start};
 
 const SUMMARY_CHARS: usize = 100;
 
-/// Show a folder's tools, grants and load errors; exit 1 if a component failed
+/// Show a folder's tools, grants, callers and load errors; exit 1 if a component failed
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -45,12 +45,23 @@ struct Listing(Report);
 impl fmt::Display for Listing {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         if self.0.components.is_empty() {
-            return writeln!(
+            writeln!(
                 f,
                 "No components. Copy a .wasm here, or see `belljar add` and `belljar sync`."
-            );
+            )?;
         }
-        self.0.components.iter().try_for_each(|status| describe(f, status))
+        self.0.components.iter().try_for_each(|status| describe(f, status))?;
+        for caller in &self.0.callers {
+            writeln!(f, "caller {}", inert(&caller.name))?;
+            writeln!(f, "  {:<8} {}", "tools", inert(&caller.tools.join(", ")))?;
+            let roles = [(caller.read_only, "read-only"), (caller.approver, "an approver")];
+            roles
+                .iter()
+                .filter(|it| it.0)
+                .try_for_each(|it| writeln!(f, "  {:<8} {}", "is", it.1))?;
+            caller.rate.iter().try_for_each(|rate| writeln!(f, "  {:<8} {rate}", "rate"))?;
+        }
+        self.0.warnings.iter().try_for_each(|warning| writeln!(f, "warning: {}", inert(warning)))
     }
 }
 

@@ -5,6 +5,7 @@ mod approvals;
 mod call;
 mod calls;
 mod console;
+mod grant;
 mod import;
 mod inspect;
 mod list;
@@ -16,6 +17,7 @@ mod schema;
 mod serve;
 mod sync;
 mod terminal;
+mod tilde;
 mod trace;
 
 use std::path::PathBuf;
@@ -24,7 +26,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use belljar_telemetry::signals::on_signals;
 use belljar_telemetry::terminal::{flush, notice};
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use tokio::runtime::Builder;
 use tokio::signal::unix::SignalKind;
 use tokio_util::sync::CancellationToken;
@@ -68,6 +70,7 @@ enum Command {
     Inspect(inspect::Args),
     Add(add::Args),
     Import(import::Args),
+    Grant(grant::Args),
     Sync(sync::Args),
     Remove(remove::Args),
     Schema(schema::Args),
@@ -95,7 +98,9 @@ struct FolderArgs {
 }
 
 pub fn main() -> ExitCode {
-    let code = run(Cli::parse().command).unwrap_or_else(|error| {
+    let matches = tilde::in_every_path(Cli::command()).get_matches();
+    let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    let code = run(cli.command).unwrap_or_else(|error| {
         notice(format!("belljar: {error:#}"));
         ExitCode::FAILURE
     });
@@ -121,6 +126,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Inspect(args) => on_this_thread(inspect::run(args)),
         Command::Add(args) => on_this_thread(add::run(args)),
         Command::Import(args) => on_this_thread(import::run(args)),
+        Command::Grant(args) => grant::run(&args),
         Command::Sync(args) => on_this_thread(sync::run(args)),
         Command::Remove(args) => on_this_thread(remove::run(args)),
         Command::Schema(args) => schema::run(&args),

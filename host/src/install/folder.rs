@@ -141,6 +141,22 @@ impl ToolsFolder {
         Ok((!named && !in_place).then_some(recorded))
     }
 
+    /// Replaces the manifest, in one step, by what `edit` makes of its text, if anything.
+    pub fn edit_manifest(
+        &self,
+        stem: &Stem,
+        edit: impl FnOnce(&str) -> Result<Option<String>>,
+    ) -> Result<()> {
+        let (dir, turn) = (self.open()?, std::fs::File::open(&self.0)?);
+        turn.lock().context("cannot lock the folder against another edit")?;
+        let before = self.manifest_path(stem).map(|path| read_text(&path)).transpose()?;
+        if let Some(after) = edit(&before.unwrap_or_default())? {
+            let name = stem.manifest_file();
+            stage(&dir, &name, after.as_bytes())?.replace(&name)?;
+        }
+        Ok(())
+    }
+
     /// Writes a file that its manifest already pins.
     pub fn restore(&self, name: &str, file: &ComponentFile) -> Result<()> {
         Ok(stage(&self.open()?, name, &file.bytes)?.replace(name)?)

@@ -57,7 +57,7 @@ fn with_pin(
 
 /// The comments that are about the whole file, and so stay above any key that is added: an
 /// opening paragraph, or else a directive such as `#:schema`.
-fn preamble_length(manifest: &str) -> usize {
+pub(super) fn preamble_length(manifest: &str) -> usize {
     let length_of = |prefix| -> usize {
         let lines = manifest.split_inclusive('\n');
         lines.take_while(|it| it.starts_with(prefix) && it.ends_with('\n')).map(str::len).sum()

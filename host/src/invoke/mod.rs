@@ -97,6 +97,7 @@ impl Host {
         ensure!(dir.is_dir(), "there is no folder {}; make it, or name another", dir.display());
         dir.read_dir()
             .map_err(|error| anyhow::anyhow!("cannot read {}: {error}", dir.display()))?;
+        let denials = Denials::new(&dir)?;
         let settings = SettingsFile::open(&dir, settings)?;
         let config = settings.current.telemetry.config(&settings.path)?;
         if watch && (!shows_history || config.exports()) {
@@ -125,7 +126,7 @@ impl Host {
             history,
             meters,
             loops: Loops::new(),
-            denials: Denials::default(),
+            denials,
             refused_token_logs: Throttle::new(REFUSED_TOKEN_LOGS),
             in_flight: TaskTracker::new(),
             parked: Arc::default(),

@@ -81,7 +81,10 @@ impl Host {
         let ours =
             code.as_deref().filter(|_| error.is_some_and(|it| !CLIENT_ERRORS.contains(&it.code)));
         if let Some(code) = &code {
-            operation.span.set(names::RPC_STATUS_CODE, code);
+            operation
+                .span
+                .set(names::RPC_RESPONSE_STATUS_CODE, code)
+                .set(names::RPC_STATUS_CODE, code);
         }
         if let Some(code) = ours {
             operation.span.fail(code);

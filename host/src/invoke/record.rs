@@ -150,8 +150,11 @@ impl CallRecord {
             host.loops.finish(&call.info, fingerprint, error.is_none());
         }
         host.audit(&self.operation, &call.info, Some(&call.item), verdict, &incidents);
-        let denials: Vec<_> =
-            incidents.denials.iter().map(|it| host.denials.note(&component.stem, it)).collect();
+        let denials: Vec<_> = incidents
+            .denials
+            .iter()
+            .map(|it| host.denials.note(&component.stem, it, environment.rights.read_only))
+            .collect();
         let ended = Ended {
             info: Some(&call.info),
             item: Some(&call.item),

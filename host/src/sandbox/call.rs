@@ -17,8 +17,24 @@ pub struct Denial {
     pub capability: Capability,
     /// Such as `GET http://127.0.0.1:8080/admin`.
     pub what: String,
-    /// The manifest lines that would grant it. For the operator, never the model.
-    pub grant: String,
+    /// For the operator, never the model.
+    pub advice: Advice,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Advice {
+    /// The options of the `belljar grant` that would allow it, if one would.
+    pub options: Vec<String>,
+    /// What to know before running that, or why there is none.
+    pub note: String,
+    /// Whether a read-only call would be refused all the same.
+    pub is_write: bool,
+}
+
+impl Advice {
+    pub fn none(why: &str) -> Self {
+        Self { note: why.into(), ..Self::default() }
+    }
 }
 
 /// A write that the manifest grants, and that was stopped all the same.
@@ -60,11 +76,11 @@ impl Call {
         Self { recorder, client, incidents: Incidents::default(), guest_ids: Vec::new() }
     }
 
-    pub fn deny(&mut self, capability: Capability, what: &str, grant: &str) {
+    pub fn deny(&mut self, capability: Capability, what: &str, advice: Advice) {
         if self.incidents.denials.len() == MAX_DENIALS {
             return;
         }
-        let denial = Denial { capability, what: self.quote(what), grant: self.quote(grant) };
+        let denial = Denial { capability, what: self.quote(what), advice };
         if !self.incidents.denials.contains(&denial) {
             self.incidents.denials.push(denial);
         }

@@ -12,6 +12,7 @@ use wasmtime::component::{HasSelf, Linker};
 
 use super::bindings::tracing::Level;
 use super::bindings::{client, types};
+use super::call::Advice;
 use super::{Environment, State};
 use crate::recorder::Capability;
 
@@ -107,9 +108,9 @@ impl Environment {
     pub fn may_ask(&self, kind: Ask) -> bool {
         let (allowed, name) = (self.sandbox.grants.ask.contains(&kind), kind.name());
         if !allowed {
-            let (what, grant) =
-                (format!("asking the client for {name}"), format!("ask = [\"{name}\"]"));
-            self.with(|call| call.deny(Capability::Ask, &what, &grant));
+            let what = format!("asking the client for {name}");
+            let advice = Advice { options: vec!["--ask".into(), name.into()], ..Advice::default() };
+            self.with(|call| call.deny(Capability::Ask, &what, advice));
         }
         allowed
     }

@@ -7,16 +7,16 @@ use wasmtime_wasi::p2::bindings::sockets::network::{ErrorCode, IpAddressFamily, 
 use wasmtime_wasi::p2::bindings::sockets::tcp::TcpSocket;
 use wasmtime_wasi::p2::bindings::sockets::udp::UdpSocket;
 
+use super::call::Advice;
 use super::{State, WASI};
 use crate::recorder::Capability;
 
-const NO_GRANT: &str =
-    "# Nothing grants this. The tool must use wasi:http, under an [[http]] rule.";
+const NO_GRANT: &str = "Nothing grants this. The tool must use wasi:http, under an [[http]] rule.";
 
 type Refused<T> = wasmtime::Result<(Result<Resource<T>, ErrorCode>,)>;
 
 fn refuse<T>(store: &StoreContextMut<'_, State>, what: &str) -> Refused<T> {
-    store.data().call.with(|call| call.deny(Capability::Socket, what, NO_GRANT));
+    store.data().call.with(|call| call.deny(Capability::Socket, what, Advice::none(NO_GRANT)));
     Ok((Err(ErrorCode::AccessDenied),))
 }
 

@@ -35,8 +35,8 @@
  * @property {string} component
  * @property {string} capability
  * @property {string} what
- * @property {string} grant The manifest lines that would allow it, or a comment on why none can.
- * @property {string | null} [command] The `belljar grant` command that adds them.
+ * @property {string | null} command The `belljar grant` that would allow it.
+ * @property {string} note What to know before running that, or why there is none.
  *
  * @typedef {{denial: Denial, count: number, last: number, trace_id: string}} Tally
  *

@@ -8,12 +8,9 @@ import { badge, counted, empty, snippet, when } from "./widgets.js";
 /** @import { Child } from "./dom.js" */
 
 /** @param {Denial} denial */
-function remedy({ component, grant, command }) {
-  // Where no manifest can help, the host sends a comment that says so.
-  if (/^#.*$/.test(grant)) return [h("p", { class: "help" }, grant.slice(1).trim())];
-  if (command) return [h("p", { class: "help" }, "To allow it, run:"), snippet(command)];
-  const manifest = h("code", {}, `${component}.toml`);
-  return [h("p", { class: "help" }, "To allow it, add this to ", manifest, ":"), snippet(grant)];
+function remedy({ command, note }) {
+  const how = command ? [h("p", { class: "help" }, "To allow it, run:"), snippet(command)] : [];
+  return note ? [...how, h("p", { class: "help" }, note)] : how;
 }
 
 /**

@@ -28,6 +28,18 @@ fn is_public(address: IpAddr) -> bool {
     !NOT_PUBLIC.iter().any(|range| range.contains(&address))
 }
 
+/// With the addresses outside those ranges at which AWS and Alibaba Cloud serve metadata.
+pub(super) fn is_link_local(address: IpAddr) -> bool {
+    match address.to_canonical() {
+        IpAddr::V4(v4) => v4.is_link_local() || v4.octets() == [100, 100, 100, 200],
+        IpAddr::V6(v6) => match v6.segments() {
+            [0x64, 0xff9b, ..] => is_link_local(Ipv4Addr::from_bits(v6.to_bits() as u32).into()),
+            [0xfd00, 0xec2, ..] => true,
+            _ => v6.is_unicast_link_local(),
+        },
+    }
+}
+
 /// The address that a URL gives without a lookup.
 fn literal(url: &Url) -> Option<IpAddr> {
     match url.host()? {
@@ -50,6 +62,8 @@ pub(super) fn is_loopback(url: &Url) -> bool {
 pub(super) enum LookupError {
     #[error("the name has no public address")]
     NotPublic,
+    #[error("the name has a link-local address, and no public one")]
+    LinkLocal,
     #[error(transparent)]
     Failed(#[from] std::io::Error),
 }
@@ -65,10 +79,16 @@ impl Resolve for Resolver {
         Box::pin(async move {
             let found =
                 tokio::net::lookup_host((name.as_str(), 0)).await.map_err(LookupError::from)?;
-            let allowed: Vec<SocketAddr> =
-                found.filter(|it| !public_only || is_public(it.ip())).collect();
+            let (allowed, refused): (Vec<SocketAddr>, Vec<_>) =
+                found.partition(|it| !public_only || is_public(it.ip()));
             if allowed.is_empty() {
-                return Err(LookupError::NotPublic.into());
+                let link_local = refused.iter().any(|it| is_link_local(it.ip()));
+                return Err(if link_local {
+                    LookupError::LinkLocal
+                } else {
+                    LookupError::NotPublic
+                }
+                .into());
             }
             Ok(Box::new(allowed.into_iter()) as Addrs)
         })

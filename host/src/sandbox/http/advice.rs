@@ -1,17 +1,17 @@
 //! What to tell the operator of a refused request. The tool chose its URL, so the advice must be
 //! safe to follow, and must work.
 
-use std::net::{IpAddr, Ipv4Addr};
-
 use belljar_telemetry::redact::Redactor;
 use http::Method;
 use url::{Host, Position, Url};
 
+use super::address::{self, is_link_local};
 use super::pattern::{UrlPattern, host};
 use super::rule::{self, HttpRule, reads_by_default};
-use super::address;
 use crate::sandbox::call::Advice;
 
+pub(super) const LINK_LOCAL: &str =
+    "No grant is offered: clouds keep their credentials at such addresses.";
 const MAX_URL_BYTES: usize = 200;
 
 impl HttpRule {
@@ -39,7 +39,7 @@ pub(super) fn for_request(
     needs_private: bool,
 ) -> Advice {
     if leads_to_link_local(url) {
-        return Advice::none("No grant is offered: clouds keep their credentials at such addresses.");
+        return Advice::none(LINK_LOCAL);
     }
     if !rule::method(method.as_str()).is_ok_and(|parsed| parsed == method) {
         return Advice::none("Nothing grants this method.");
@@ -50,17 +50,23 @@ pub(super) fn for_request(
         return Advice::none("Nothing grants this: a rule for it could be read as a wider one.");
     };
     let is_private = needs_private || address::is_plainly_private(url);
-    let mut options = vec!["--http".into(), prefix.to_string(), "--method".into(), method.to_string()];
-    options.extend((needs_private || is_private && !pattern.is_literal()).then(|| "--private".into()));
+    let mut options =
+        vec!["--http".into(), prefix.to_string(), "--method".into(), method.to_string()];
+    options
+        .extend((needs_private || is_private && !pattern.is_literal()).then(|| "--private".into()));
 
     let mut notes = Vec::new();
     let nearest = HttpRule::nearest(rules, method, &prefix);
-    let headers: Vec<_> = nearest.iter().flat_map(|it| it.header_names()).map(|it| it.as_str()).collect();
+    let headers: Vec<_> =
+        nearest.iter().flat_map(|it| it.header_names()).map(|it| it.as_str()).collect();
     if !headers.is_empty() {
         notes.push(format!("The host would add these headers: {}.", headers.join(", ")));
     }
     notes.extend(is_private.then(|| "The address is not public.".into()));
-    let is_write = !nearest.filter(|it| it.allows(method, url)).and_then(|it| it.reads).unwrap_or(reads_by_default(method));
+    let is_write = !nearest
+        .filter(|it| it.allows(method, url))
+        .and_then(|it| it.reads)
+        .unwrap_or(reads_by_default(method));
     Advice { options, note: notes.join(" "), is_write }
 }
 
@@ -75,7 +81,8 @@ fn showable_prefix(url: &Url, redactor: &Redactor) -> Option<Url> {
     let redacted = redactor.redact(whole);
     let clean = whole.bytes().zip(redacted.bytes()).take_while(|(a, b)| a == b).count();
     let start = url[..Position::BeforePath].len();
-    let ends = (start..=clean).rev().filter(|end| matches!(whole.as_bytes().get(*end), None | Some(b'/')));
+    let ends =
+        (start..=clean).rev().filter(|end| matches!(whole.as_bytes().get(*end), None | Some(b'/')));
     ends.map(|end| &whole[..end]).find(|text| is_showable(text))?.parse().ok()
 }
 
@@ -84,18 +91,6 @@ fn leads_to_link_local(url: &Url) -> bool {
         Some(Host::Ipv4(address)) => is_link_local(address.into()),
         Some(Host::Ipv6(address)) => is_link_local(address.into()),
         _ => host(url) == "metadata.google.internal",
-    }
-}
-
-/// With the addresses outside those ranges at which AWS and Alibaba Cloud serve metadata.
-pub(super) fn is_link_local(address: IpAddr) -> bool {
-    match address.to_canonical() {
-        IpAddr::V4(v4) => v4.is_link_local() || v4.octets() == [100, 100, 100, 200],
-        IpAddr::V6(v6) => match v6.segments() {
-            [0x64, 0xff9b, ..] => is_link_local(Ipv4Addr::from_bits(v6.to_bits() as u32).into()),
-            [0xfd00, 0xec2, ..] => true,
-            _ => v6.is_unicast_link_local(),
-        },
     }
 }
 
@@ -111,7 +106,9 @@ mod tests {
 
     #[test]
     fn a_link_local_address_gets_no_advice_in_any_spelling() {
-        for host in ["169.254.1.1", "0xa9fe0101", "[fe80::1]", "[::ffff:a9fe:101]", "[64:ff9b::a9fe:101]"] {
+        for host in
+            ["169.254.1.1", "0xa9fe0101", "[fe80::1]", "[::ffff:a9fe:101]", "[64:ff9b::a9fe:101]"]
+        {
             assert_eq!(advised(&format!("http://{host}/")), "", "{host}");
         }
     }

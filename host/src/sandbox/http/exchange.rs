@@ -94,6 +94,10 @@ impl Exchange {
     }
 
     fn fail(&self, error: Error) -> Error {
+        if matches!(error, Error::DestinationIpUnroutable) {
+            let Admitted { method, url, .. } = &self.request;
+            self.with_call(|call| refusal::link_local(call, method, url));
+        }
         if matches!(error, Error::DestinationIpProhibited) {
             let Admitted { method, url, .. } = &self.request;
             self.with_call(|call| refusal::not_public(call, self.request.rules(), method, url));

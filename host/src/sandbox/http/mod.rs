@@ -5,6 +5,7 @@
 
 mod address;
 mod admit;
+mod advice;
 mod body;
 mod decode;
 mod exchange;

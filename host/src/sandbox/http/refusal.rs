@@ -3,25 +3,36 @@
 use http::Method;
 use url::Url;
 
-use super::HttpRule;
+use super::{HttpRule, advice};
 use crate::recorder::Capability;
 use crate::sandbox::Call;
+use crate::sandbox::call::Advice;
 
 /// No rule allows it.
-pub(super) fn ungranted(call: &mut Call, _rules: &[HttpRule], method: &Method, url: &Url) {
-    call.deny(Capability::Http, &describe(method, url), &grant(method, url));
+pub(super) fn ungranted(call: &mut Call, rules: &[HttpRule], method: &Method, url: &Url) {
+    let redactor = &call.recorder.privacy().redactor;
+    let advice = advice::for_request(rules, redactor, (method, url), false);
+    call.deny(Capability::Http, &describe(method, url), advice);
 }
 
 /// Its rule lacks `private`.
-pub(super) fn not_public(call: &mut Call, _rules: &[HttpRule], method: &Method, url: &Url) {
+pub(super) fn not_public(call: &mut Call, rules: &[HttpRule], method: &Method, url: &Url) {
     let what = format!("{}, which is not a public address", describe(method, url));
-    call.deny(Capability::Http, &what, &format!("{}\nprivate = true", grant(method, url)));
+    let redactor = &call.recorder.privacy().redactor;
+    let advice = advice::for_request(rules, redactor, (method, url), true);
+    call.deny(Capability::Http, &what, advice);
+}
+
+/// Its rule lacks `private`, which it had better not get.
+pub(super) fn link_local(call: &mut Call, method: &Method, url: &Url) {
+    let what = format!("{}, which is not a public address", describe(method, url));
+    call.deny(Capability::Http, &what, Advice::none(advice::LINK_LOCAL));
 }
 
 /// No rule could allow it. `why` is a clause that follows the URL.
 pub(super) fn ungrantable(call: &mut Call, method: &Method, url: &Url, why: &str) {
     let what = format!("{}, {why}", describe(method, url));
-    call.deny(Capability::Http, &what, "# Nothing grants this.");
+    call.deny(Capability::Http, &what, Advice::none("Nothing grants this."));
 }
 
 /// Without the query, where keys are often put.
@@ -31,14 +42,4 @@ fn without_query(url: &Url) -> &str {
 
 pub(super) fn describe(method: &Method, url: &Url) -> String {
     format!("{method} {}", without_query(url))
-}
-
-fn grant(method: &Method, url: &Url) -> String {
-    // The tool chose this text, and the operator may paste it: no part of it may expand.
-    let allow = toml::Value::from(without_query(url).replace("${", "$${").replace('*', "%2A"));
-    match *method {
-        Method::TRACE | Method::CONNECT => format!("# Nothing grants {method}."),
-        Method::GET | Method::HEAD => format!("[[http]]\nallow = {allow}"),
-        _ => format!("[[http]]\nallow = {allow}\nmethods = [\"{method}\"]"),
-    }
 }

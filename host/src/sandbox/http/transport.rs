@@ -147,6 +147,7 @@ pub(super) fn wasi_error(error: reqwest::Error) -> Error {
     for cause in causes(&error) {
         match (cause.downcast_ref(), cause.downcast_ref::<std::io::Error>().map(|it| it.kind())) {
             (Some(LookupError::NotPublic), _) => return Error::DestinationIpProhibited,
+            (Some(LookupError::LinkLocal), _) => return Error::DestinationIpUnroutable,
             (Some(LookupError::Failed(_)), _) => {
                 return Error::DnsError { rcode: None, info_code: None };
             }

@@ -28,4 +28,6 @@ fn advertised<'a>((name, scope): (&'a String, &'a ScopeSettings)) -> &'a str {
 fn covers(wide: &ScopeSettings, narrow: &ScopeSettings) -> bool {
     let is_granted = |name: &String| wide.tools.iter().any(|it| WildMatch::new(it).matches(name));
     narrow.tools.iter().all(is_granted)
+        && wide.read_only <= narrow.read_only
+        && wide.approver >= narrow.approver
 }

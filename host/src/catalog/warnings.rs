@@ -1,0 +1,62 @@
+//! What loads without an error, and is probably not what the operator meant.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use wildmatch::WildMatch;
+
+use super::entry::Entry;
+use super::manifest::Manifest;
+use super::{Item, Snapshot};
+use crate::config::did_you_mean;
+use crate::sandbox::{Variable, misplaced_key};
+
+/// A caller's pattern that names no tool.
+const METRICS: &str = "/metrics";
+
+pub(super) fn of_manifest(manifest: &Manifest) -> impl Iterator<Item = String> {
+    let unmarked = manifest.env.iter().filter(|(_, it)| !matches!(it, Variable::Deliberate { .. }));
+    unmarked.filter(|(name, _)| Manifest::has_key(name)).map(|(name, _)| misplaced_key(name))
+}
+
+/// A misnamed manifest leaves its component without the limits that it was meant to have.
+pub(super) fn of_idle_manifests<'a>(
+    idle: impl Iterator<Item = &'a Entry>,
+    settings: &Path,
+    entries: &BTreeMap<String, Entry>,
+) -> impl Iterator<Item = String> {
+    let is_settings =
+        move |path: &PathBuf| path.canonicalize().ok() == settings.canonicalize().ok();
+    idle.filter(move |entry| !entry.found.manifests.iter().any(is_settings)).map(|entry| {
+        let bare = entries.values().filter(|it| it.found.manifests.is_empty());
+        let hint = did_you_mean(&entry.stem, bare.map(|it| it.stem.as_str()));
+        let remedy =
+            if hint.is_empty() { "; `belljar sync` fetches one that is pinned" } else { &hint };
+        format!("{} has no {}.wasm beside it, so it does nothing{remedy}", entry.file(), entry.stem)
+    })
+}
+
+pub(super) fn of_callers(snapshot: &Snapshot) -> Vec<String> {
+    let access = &snapshot.settings.access;
+    let callers = access.callers.iter().map(|(name, it)| ("caller", name, &it.tools));
+    let scopes = access.oauth.iter().flat_map(|oauth| &oauth.scopes);
+    let holders = callers.chain(scopes.map(|(name, it)| ("scope", name, &it.tools)));
+    let items: Vec<&Item> = (snapshot.tools.values().map(|it| &*it.item))
+        .chain(snapshot.prompts.values().map(|it| &*it.item))
+        .chain(snapshot.resources.values().map(|it| &*it.item))
+        .chain(snapshot.templates.values().map(|it| &*it.item))
+        .collect();
+    let names = || items.iter().flat_map(|it| [&*it.name, &*it.key]).chain([METRICS]);
+    let mut warnings = Vec::new();
+    for (kind, holder, patterns) in holders {
+        for pattern in patterns {
+            let matcher = WildMatch::new(pattern);
+            if !names().any(|name| matcher.matches(name)) {
+                let hint = did_you_mean(pattern, names());
+                warnings
+                    .push(format!("`{pattern}` of the {kind} `{holder}` matches nothing{hint}"));
+            }
+        }
+    }
+    warnings
+}
