@@ -9,7 +9,6 @@ use std::process::{ExitCode, Stdio};
 use anyhow::{Context, Result, bail};
 use belljar_telemetry::redact::Redactor;
 use serde::Deserialize;
-use toml_edit::{DocumentMut, Table, value};
 
 use self::report::{Imported, Outcome, Server, command};
 use super::output::report;
@@ -96,7 +95,7 @@ async fn settle(
             // The manifest that was written for it, if any.
             folder.delete(&stem.manifest_file()).ok();
             let mut route = "mend that, and import the file again".to_owned();
-            if moving.env.is_empty() {
+            if moving.manifest(variables).is_none() {
                 let needs: String =
                     moving.variables.iter().map(|it| format!(", with {it} set")).collect();
                 route += &format!("; or{needs}: {}", command(moving.add(dir)));
@@ -108,12 +107,9 @@ async fn settle(
 
 /// In a child process, whose environment can hold the file's secrets while the server is tried.
 async fn add(folder: &ToolsFolder, moving: &Move, variables: &Variables) -> Result<Added> {
-    if !moving.env.is_empty() {
-        let env = Table::from_iter(moving.env.iter().map(|(key, text)| (key, value(text))));
-        let mut manifest = DocumentMut::new();
-        manifest["env"] = env.into();
+    if let Some(manifest) = moving.manifest(variables) {
         std::fs::create_dir_all(folder.path())?;
-        std::fs::write(folder.path().join(moving.stem.manifest_file()), manifest.to_string())?;
+        std::fs::write(folder.path().join(moving.stem.manifest_file()), manifest)?;
     }
     let secrets = moving.variables.iter().filter_map(|name| match variables.0.get(name)? {
         Origin::Secret(secret) => Some((name, secret)),

@@ -116,12 +116,7 @@ impl fmt::Display for Server {
             Outcome::Stays(Stays { reason, route }) | Outcome::Failed(Stays { reason, route }) => {
                 let verb =
                     if matches!(self.outcome, Outcome::Failed(_)) { "failed" } else { "stays" };
-                return writeln!(
-                    f,
-                    "{name} {verb}: {}.\n  Instead, {}",
-                    inert(reason),
-                    inert(route)
-                );
+                return writeln!(f, "{name} {verb}: {}\n  route: {}", inert(reason), inert(route));
             }
         };
         let place = if source.starts_with("npm:") { "in the sandbox" } else { "not sandboxed" };

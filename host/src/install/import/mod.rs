@@ -8,6 +8,7 @@ mod variables;
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use toml_edit::{DocumentMut, InlineTable, Table, value};
 use url::Url;
 
 pub use self::file::{Client, ClientFile};
@@ -27,7 +28,7 @@ pub struct Move {
     /// The server's own command line.
     pub args: Vec<String>,
     /// For its manifest.
-    pub env: Pairs,
+    env: Pairs,
     pub variables: Vec<String>,
     /// The arguments of each `belljar grant` that it may need.
     pub grants: Vec<Vec<String>>,
@@ -67,6 +68,25 @@ impl Move {
         };
         let grants = likely_grants(&args, &env, workspace);
         Ok(Self { stem, source, options, args, env, variables: values.needed, grants })
+    }
+
+    /// What it must have before it is first started. None if that is nothing.
+    pub fn manifest(&self, all: &Variables) -> Option<String> {
+        let entries = self.env.iter().map(|(key, text)| {
+            let variable = text.strip_prefix("${").and_then(|it| it.strip_suffix('}'));
+            let is_secret =
+                matches!(variable.and_then(|it| all.0.get(it)), Some(Origin::Secret(_)))
+                    || text.contains("${") && secrets::looks_secret(key, text);
+            let under = |word| value(InlineTable::from_iter([(word, text)]));
+            // Bare, a name such as `timeout` is taken for a manifest's own key out of place.
+            let word = is_secret
+                .then_some("secret")
+                .or(key.contains(char::is_lowercase).then_some("value"));
+            (key, word.map_or(value(text), under))
+        });
+        let mut manifest = DocumentMut::new();
+        manifest["env"] = Table::from_iter(entries).into();
+        (!self.env.is_empty()).then(|| manifest.to_string())
     }
 
     /// The arguments of `belljar add`.
