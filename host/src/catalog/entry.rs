@@ -79,7 +79,11 @@ impl Entry {
         }
         let retry = self.retry_at.take_if(|at| *at <= Instant::now()).is_some();
         self.attempted.take_if(|_| retry);
-        let changed = retry || found != self.found;
+        let successor = self.source.as_ref().and_then(|source| source.successor());
+        let changed = retry || successor.is_some() || found != self.found;
+        if successor.is_some() {
+            (self.source, self.offer) = (successor, None);
+        }
         self.found = found;
         if let Err(error) = self.check_names() {
             self.watched = None;

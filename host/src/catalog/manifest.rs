@@ -14,6 +14,7 @@ use crate::config::{self, FilePath, Stamp, Text};
 use crate::recorder::Capture;
 use crate::sandbox::{Approve, Ask, Env, Grants, HttpRule, Lifetime, LimitSettings, Mount};
 use crate::source::openapi::ApiSettings;
+use crate::source::remote::RemoteAddress;
 use crate::source::{Kind, Spec};
 
 /// What one component is granted. Without a manifest it has clocks and randomness, and no more.
@@ -36,6 +37,9 @@ pub struct Manifest {
     pub base_url: Option<Text>,
     /// An API's result that is larger than this comes back as an outline. Default 10000.
     pub result_tokens: Option<NonZeroU32>,
+    /// The Streamable HTTP address of an MCP server that runs elsewhere, in place of a component.
+    /// An `[[http]]` rule must allow it too.
+    pub mcp: Option<RemoteAddress>,
     /// Its command line, after the program's name.
     pub args: Vec<Text>,
     /// Default: "per-caller" for an npm server, and otherwise "fresh".
@@ -115,7 +119,8 @@ impl Manifest {
         host_limits: &LimitSettings,
     ) -> Option<Spec> {
         let component = component.map(|(file, stamp)| Kind::Component(file.clone(), *stamp));
-        let kind = self.api().map(Kind::Api).or(component)?;
+        let kind =
+            self.api().map(Kind::Api).or(self.mcp.clone().map(Kind::Remote)).or(component)?;
         let limits = self.limits.over(host_limits);
         Some(Spec { kind, pin: self.sha256.clone(), grants: self.grants(), limits })
     }

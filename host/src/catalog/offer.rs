@@ -66,9 +66,14 @@ impl<L> Deref for Listed<L> {
 }
 
 impl Item {
-    /// A resource is allowed by its name or by its URI.
+    /// A resource is allowed by its name or by its URI. Nothing can stop the writes of a tool that
+    /// runs elsewhere, so a read-only caller gets it only on the manifest's word.
     pub fn is_open_to(&self, caller: &Caller) -> bool {
-        caller.matches(&self.name) || caller.matches(&self.key)
+        let may_write_unseen = matches!(self.offered, Offered::Tool(_))
+            && !self.policy.read_only
+            && self.component.source.describe().runs_elsewhere;
+        !(caller.read_only && may_write_unseen)
+            && (caller.matches(&self.name) || caller.matches(&self.key))
     }
 
     /// Whether it is a template that `uri` fits.

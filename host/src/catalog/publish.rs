@@ -141,6 +141,8 @@ fn status(entry: &Entry, serving: bool, error: Option<String>) -> Status {
         ));
     }
     warnings.extend(manifest.into_iter().flat_map(warnings::of_manifest));
+    warnings
+        .extend(offer.into_iter().flat_map(|it| it.component.source.describe().warnings.clone()));
     let limits = offer.map(|offer| offer.component.sandbox.limits);
     let share = Size(entry.holdings.account.share());
     if let Some(memory) = limits.map(|limits| limits.memory).filter(|memory| memory.0 > share.0) {
@@ -159,6 +161,7 @@ fn status(entry: &Entry, serving: bool, error: Option<String>) -> Status {
             (false, true) => Phase::Loading,
             (false, false) => Phase::Failed,
         },
+        sandboxed: manifest.is_none_or(|manifest| manifest.mcp.is_none()),
         error,
         warnings,
         grants: manifest.map(|manifest| manifest.describe_grants()).unwrap_or_default(),

@@ -139,6 +139,8 @@ pub struct Status {
     pub service: String,
     pub digest: Option<String>,
     pub state: Phase,
+    /// False for a remote server, whose code runs elsewhere.
+    pub sandboxed: bool,
     /// A serving component can have one too: a broken replacement, or a name that clashes.
     pub error: Option<String>,
     pub warnings: Vec<String>,

@@ -40,7 +40,10 @@ impl NamedTools {
         let settings: HashMap<_, _> =
             manifest.tools.iter().map(|(key, it)| (snake(key), it)).collect();
         let only: Vec<_> = manifest.only.iter().flatten().map(|it| WildMatch::new(it)).collect();
-        let mut keys: Vec<_> = description.skipped.iter().map(|it| snake(&it.name)).collect();
+        let unoffered = description.skipped.iter().map(|it| &it.name);
+        let mut keys: Vec<_> = unoffered
+            .flat_map(|it| [snake(it), name(prefix, it), snake(&name_as_spelled(prefix, it))])
+            .collect();
         let mut tools = Vec::new();
         for (index, tool) in description.tools.iter().enumerate() {
             let function = match &tool.interface {
@@ -101,7 +104,8 @@ impl NamedTool {
         };
         // Clients skip their own confirmation on this hint, so it must be true.
         let claims = listing.annotations.as_ref().is_some_and(|it| it.read_only_hint == Some(true));
-        let claim_withheld = claims && !policy.read_only && manifest.permits_writes();
+        let claim_withheld =
+            claims && !policy.read_only && (manifest.permits_writes() || manifest.mcp.is_some());
         if policy.read_only || claim_withheld {
             listing.annotations.get_or_insert_default().read_only_hint =
                 policy.read_only.then_some(true);

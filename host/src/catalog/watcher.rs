@@ -208,6 +208,9 @@ impl Watcher {
         folders::state_path().iter().for_each(|path| guard.hide(path, "the state folder"));
         let components = self.entries.values().flat_map(|entry| &entry.found.components);
         components.for_each(|(path, _)| guard.freeze(path, "a component"));
+        let remotes =
+            self.entries.values().filter_map(|it| it.manifest.as_ref().ok()?.mcp.as_ref());
+        remotes.for_each(|remote| guard.freeze(&remote.pinned.named, "a pinned list"));
         let manifests = self.entries.values().filter_map(|entry| entry.manifest.as_ref().ok());
         let descriptions = manifests.filter_map(|manifest| manifest.openapi.as_ref());
         descriptions.for_each(|file| guard.freeze(&file.named, "an API's description"));

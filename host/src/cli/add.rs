@@ -1,6 +1,7 @@
 //! `belljar add`
 
 mod openapi;
+mod remote;
 
 use std::fmt;
 use std::io::{Write, stderr};
@@ -29,10 +30,11 @@ Examples:
   belljar add target/wasm32-wasip2/release/weather.wasm
   belljar add https://example.com/weather.wasm --sha256 9f86d0…
   belljar add oci://ghcr.io/acme/weather:1.2 --key cosign.pub
+  belljar add mcp:https://grafana-mcp.example.com/mcp --header 'Authorization: Bearer ${TOKEN}'
   belljar add openapi:pager.yaml --base-url https://pager.example.com/api")]
 pub struct Args {
     /// A path, an https:// URL, or oci://REGISTRY/NAME with :TAG or @sha256:DIGEST; or
-    /// openapi: before the path or URL of an API's description
+    /// openapi: before the path or URL of an API's description; or mcp: before a remote server's URL
     source: String,
     /// The tools folder, which is made if need be
     #[arg(long, default_value = "tools")]
@@ -65,6 +67,9 @@ pub struct Args {
 pub async fn run(args: Args) -> Result<ExitCode> {
     let added = match args.source.strip_prefix(install::openapi::SCHEME) {
         Some(description) => openapi::add(&args, description).await?,
+        None if let Some(url) = args.source.strip_prefix(install::remote::SCHEME) => {
+            remote::add(&args, url).await?
+        }
         None => add_component(&args).await?,
     };
     report(&added, args.json)?;

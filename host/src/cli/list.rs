@@ -69,6 +69,9 @@ fn describe(f: &mut fmt::Formatter<'_>, status: &Status) -> fmt::Result {
     let state = if status.state == Phase::Serving { "" } else { " (not serving)" };
     writeln!(f, "{}{state}", inert(&status.file))?;
     let mut line = |label: &str, text: &str| writeln!(f, "  {label:<8} {}", inert(text));
+    if !status.sandboxed {
+        line("runs", "elsewhere, not sandboxed: Belljar cannot see what its tools do")?;
+    }
     for tool in &status.tools {
         let summary = tool.description.as_deref().and_then(|text| text.lines().next());
         line(

@@ -20,6 +20,7 @@ pub struct Sources {
 
 #[derive(Default)]
 pub(super) struct Reading {
+    pub file: PathBuf,
     folder: PathBuf,
     pub sources: Sources,
     pub watched: Watched,
@@ -32,7 +33,7 @@ thread_local! {
 /// Runs `parse` with relative paths starting at the folder of `file`.
 pub(super) fn beside<T>(file: &Path, parse: impl FnOnce() -> T) -> (T, Reading) {
     let folder = file.parent().unwrap_or(file).to_owned();
-    let mut reading = Reading { folder, ..Reading::default() };
+    let mut reading = Reading { file: file.into(), folder, ..Reading::default() };
     reading.watched.add(file);
     READING.set(reading);
     (parse(), READING.take())

@@ -152,8 +152,19 @@ impl FilePath {
     fn parse(written: &str) -> Result<Self> {
         let written = Text::parse(written)?;
         let named = reading(|it| it.path(written.as_str()));
+        Ok(Self::watched(named))
+    }
+
+    /// The file beside the one being read that has its stem, and then `suffix`.
+    pub fn companion(suffix: &str) -> Self {
+        let mut named = reading(|it| it.file.with_extension("")).into_os_string();
+        named.push(suffix);
+        Self::watched(named.into())
+    }
+
+    fn watched(named: PathBuf) -> Self {
         reading(|it| it.watched.add(&named));
-        Ok(Self { stamp: Stamp::of(&named), named })
+        Self { stamp: Stamp::of(&named), named }
     }
 }
 

@@ -12,6 +12,7 @@ pub mod openapi;
 mod outline;
 mod pin;
 mod registry;
+pub mod remote;
 mod review;
 mod stem;
 mod surface;

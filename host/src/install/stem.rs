@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use serde::Serialize;
 
 use crate::settings;
+use crate::source::remote::PINNED_SUFFIX;
 
 const MAX_LENGTH: usize = 200;
 
@@ -28,9 +29,16 @@ impl Stem {
         ["json", "yaml"].map(|format| format!("{self}.openapi.{format}"))
     }
 
+    pub fn pinned_list_file(&self) -> String {
+        format!("{self}{PINNED_SUFFIX}")
+    }
+
     /// Every file that `add` may write beside the manifest.
     pub fn files(&self) -> Vec<String> {
-        [self.component_file()].into_iter().chain(self.description_files()).collect()
+        [self.pinned_list_file(), self.component_file()]
+            .into_iter()
+            .chain(self.description_files())
+            .collect()
     }
 
     pub fn manifest_file(&self) -> String {

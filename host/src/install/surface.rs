@@ -33,7 +33,7 @@ impl Surface {
         surface
     }
 
-    fn insert(&mut self, item: String, definition: Value) {
+    pub(super) fn insert(&mut self, item: String, definition: Value) {
         let mut fields = leaves(definition);
         // The item's own name is in its label.
         fields.retain(|field, _| !field.is_empty() && field != &["name"]);

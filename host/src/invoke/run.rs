@@ -23,7 +23,8 @@ impl Accepted {
         let privacy = record.privacy.clone();
         let mut recorder = Recorder::new(component.service.clone(), record.span(), privacy);
         recorder.forwarded = component.baggage.then(|| self.info.remote.clone());
-        let rights = Rights { read_only: caller.read_only || self.item.policy.read_only, caller };
+        let read_only = caller.read_only || self.item.policy.read_only;
+        let rights = Rights { caller, owner: self.info.owner(), read_only };
         let kept = component.sandbox.kept_for(|| self.info.owner());
         let (sender, needs) = component.needs_client.then(mpsc::unbounded_channel).unzip();
         let call = Some(Call::new(recorder, client));

@@ -42,6 +42,8 @@ pub struct Surroundings {
 #[derive(Clone)]
 pub struct Rights {
     pub caller: Arc<Caller>,
+    /// What tells this caller from others, if anything does.
+    pub owner: Option<Arc<str>>,
     /// Set if the caller or the tool is read-only.
     pub read_only: bool,
 }
@@ -92,7 +94,7 @@ impl Environment {
 
     /// For code that runs while a source loads. It has no caller, and can change nothing.
     pub fn for_start_up(sandbox: Sandbox) -> Self {
-        let rights = Rights { caller: Arc::default(), read_only: true };
+        let rights = Rights { caller: Arc::default(), owner: None, read_only: true };
         Self::new(Arc::new(sandbox), rights, None, None, None)
     }
 

@@ -15,7 +15,9 @@ use tokio::sync::Semaphore;
 
 use super::Source;
 use super::guest::{Docs, Guest};
+use super::handler;
 use super::openapi::{ApiSettings, ApiSource};
+use super::remote::{self, RemoteAddress};
 use crate::config::{Size, Stamp};
 use crate::sandbox::{
     Grants, Limits, MAX_COMPONENT_BYTES, ProgramLoader, check_header, on_own_thread, workers,
@@ -42,6 +44,7 @@ pub struct Spec {
 pub enum Kind {
     Component(PathBuf, Stamp),
     Api(ApiSettings),
+    Remote(RemoteAddress),
 }
 
 pub struct Loader {
@@ -81,6 +84,7 @@ impl Loader {
     async fn load_once(&self, spec: &Spec) -> Result<Arc<dyn Source>> {
         match &spec.kind {
             Kind::Component(file, _) => self.component(file, spec).await,
+            Kind::Remote(address) => remote::load(address, spec).await,
             Kind::Api(settings) => self.api(settings.clone(), spec.pin.clone()).await,
         }
     }
@@ -103,7 +107,13 @@ impl Loader {
         let path = file.to_owned();
         let (size, digest, docs) = on_own_thread(move || {
             let (bytes, digest) = read(&path)?;
-            Ok((bytes.len(), digest, check_header(&bytes).map(|()| Docs::read(&bytes))))
+            Ok((
+                bytes.len(),
+                digest,
+                check_header(&bytes)
+                    .and_then(|()| handler::refuse_wasi_3(&bytes))
+                    .map(|()| Docs::read(&bytes)),
+            ))
         })
         .await?;
         check_pin(spec.pin.as_deref(), &digest)?;
@@ -129,7 +139,13 @@ impl Loader {
                 self.programs.compile(bytes, now, &turn).await?
             }
         };
-        let guest = Arc::new(Guest::new(program, digest, &docs).await?);
+        let guest = match Guest::new(program.clone(), digest.clone(), &docs).await {
+            Err(error) if !is_passing(&error) && handler::is_exported(&program) => {
+                drop(loaded);
+                return handler::load(program, digest, spec).await;
+            }
+            guest => Arc::new(guest?),
+        };
         *loaded = Arc::downgrade(&guest);
         Ok(guest)
     }
@@ -152,7 +168,7 @@ fn is_lasting(error: &anyhow::Error) -> bool {
     matches!(kind, Some(NotFound | PermissionDenied))
 }
 
-fn check_pin(pin: Option<&str>, digest: &str) -> Result<()> {
+pub(super) fn check_pin(pin: Option<&str>, digest: &str) -> Result<()> {
     let pin = pin.unwrap_or(digest);
     ensure!(
         pin == digest,

@@ -5,9 +5,11 @@
 
 mod answer;
 mod guest;
+mod handler;
 mod loader;
 pub mod openapi;
 mod protocol;
+pub mod remote;
 mod request;
 mod weight;
 
@@ -41,6 +43,12 @@ pub trait Source: Send + Sync {
     fn program(&self) -> Option<&Program> {
         None
     }
+
+    /// What is to serve in its place, if what it can offer has changed since it was loaded. The
+    /// folder's thread asks at each look.
+    fn successor(&self) -> Option<Arc<dyn Source>> {
+        None
+    }
 }
 
 /// A request that has been checked.
@@ -64,12 +72,16 @@ pub struct Description {
     pub resources: Vec<Resource>,
     pub templates: Vec<(ResourceTemplate, Arc<Pattern>)>,
     pub skipped: Vec<Skipped>,
+    /// For the operator.
+    pub warnings: Vec<String>,
     /// Whether it can send progress or logs to the client.
     pub talks_to_client: bool,
     /// Whether it assumes that it lives on, and so gets an instance for each caller by default.
     pub keeps_state: bool,
     /// Whether its tools keep their own spelling, since their descriptions name each other.
     pub keeps_spelling: bool,
+    /// Whether its code runs outside the sandbox, where its effects cannot be seen or stopped.
+    pub runs_elsewhere: bool,
 }
 
 pub struct OwnTool {

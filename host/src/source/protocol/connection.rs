@@ -25,6 +25,9 @@ pub type Reply = Result<String, ErrorData>;
 pub trait Connection: Send {
     type Error: Send;
 
+    /// Sees each request before it is sent, and may add to its parameters.
+    fn prepare(&mut self, _id: u64, _method: &str, _params: &mut Value) {}
+
     fn send(&mut self, message: String) -> impl Future<Output = Result<(), Self::Error>> + Send;
 
     fn receive(&mut self) -> impl Future<Output = Result<String, Self::Error>> + Send;
@@ -54,6 +57,7 @@ pub async fn request<C: Connection>(
     static IDS: AtomicU64 = AtomicU64::new(1);
     let id = IDS.fetch_add(1, Relaxed);
     params["_meta"]["progressToken"] = id.into();
+    connection.prepare(id, method, &mut params);
     let mut message = json!({"jsonrpc": "2.0", "id": id, "method": method});
     message["params"] = params;
     connection.send(message.to_string()).await?;
@@ -80,7 +84,7 @@ pub async fn request<C: Connection>(
     }
 }
 
-fn small(json: Option<&RawValue>) -> Value {
+pub(super) fn small(json: Option<&RawValue>) -> Value {
     let json = json.map(RawValue::get).filter(|it| weight::fits(it, MAX_PARAMS_BYTES));
     json.and_then(|it| parse(it).ok()).unwrap_or_else(|| json!({}))
 }
@@ -90,7 +94,7 @@ fn refusal(error: Value) -> ErrorData {
         .unwrap_or_else(|_| ErrorData::internal_error("The server's reply has no result.", None))
 }
 
-async fn answer(
+pub(super) async fn answer(
     environment: &Environment,
     method: &str,
     params: Value,

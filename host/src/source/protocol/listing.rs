@@ -15,7 +15,9 @@ use crate::sandbox::Environment;
 use crate::source::{Description, MAX_OFFERS, OwnTool, Pattern, Skipped, weight};
 
 /// Of all the lists together.
-const MAX_BYTES: usize = 16 << 20;
+pub(super) const MAX_BYTES: usize = 16 << 20;
+/// Of one list.
+const MAX_PAGES: usize = 200;
 const NAME_CHARS: usize = 256;
 const INSTRUCTION_CHARS: usize = 16_384;
 /// What a byte of a URI template compiles to, roughly.
@@ -40,13 +42,23 @@ impl Listing {
         environment: &Environment,
         hello: &str,
     ) -> Result<Result<Self, ErrorData>, C::Error> {
-        let mut room = MAX_BYTES;
-        let mut listing = match within(hello, &mut room) {
+        match within(hello, &mut { MAX_BYTES }) {
             Ok(Self { instructions, capabilities, .. }) => {
                 Self { instructions, capabilities, ..Self::default() }
+                    .fill(connection, environment)
+                    .await
             }
-            Err(error) => return Ok(Err(error)),
-        };
+            Err(error) => Ok(Err(error)),
+        }
+    }
+
+    /// Fetches each list that its capabilities name.
+    pub(super) async fn fill<C: Connection>(
+        self,
+        connection: &mut C,
+        environment: &Environment,
+    ) -> Result<Result<Self, ErrorData>, C::Error> {
+        let (mut listing, mut room) = (self, MAX_BYTES);
         for (capability, method, key, items) in [
             ("tools", "tools/list", "tools", &mut listing.tools),
             ("prompts", "prompts/list", "prompts", &mut listing.prompts),
@@ -54,7 +66,15 @@ impl Listing {
             ("resources", "resources/templates/list", "resourceTemplates", &mut listing.templates),
         ] {
             let mut next = listing.capabilities.contains_key(capability).then(|| json!({}));
-            while let Some(params) = next.take() {
+            for number in 0.. {
+                let Some(params) = next.take() else { break };
+                if number == MAX_PAGES && key != "tools" {
+                    break;
+                } else if number == MAX_PAGES {
+                    let endless =
+                        format!("its list of tools has not ended after {MAX_PAGES} pages");
+                    return Ok(Err(failure(endless)));
+                }
                 let reply = request(connection, environment, method, params).await?;
                 let mut page: Map<_, _> = match reply.and_then(|it| within(&it, &mut room)) {
                     Ok(page) => page,
@@ -75,7 +95,7 @@ impl Listing {
         })
     }
 
-    pub(super) fn describe(self, digest: String) -> Description {
+    pub fn describe(self, digest: String) -> Description {
         let (mut skipped, mut budget) = (Vec::new(), SchemaBudget::default());
         let tools = usable(self.tools, &mut skipped, |it| tool(it, &mut budget));
         Description {

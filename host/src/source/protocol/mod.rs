@@ -1,6 +1,7 @@
 //! An MCP server as a source, however its messages travel.
 
 mod connection;
+pub mod http;
 mod listing;
 mod replies;
 
@@ -25,6 +26,11 @@ pub trait Transport: Send + Sync + 'static {
 
     /// The server's code, if it runs in the sandbox.
     fn program(&self) -> Option<&Program> {
+        None
+    }
+
+    /// See [`Source::successor`].
+    fn successor(&self) -> Option<Arc<dyn Source>> {
         None
     }
 }
@@ -80,6 +86,10 @@ impl<T: Transport> Source for Server<T> {
 
     fn program(&self) -> Option<&Program> {
         self.transport.program()
+    }
+
+    fn successor(&self) -> Option<Arc<dyn Source>> {
+        self.transport.successor()
     }
 }
 

@@ -11,7 +11,7 @@ use super::Reply;
 use crate::source::{Answer, Fault, weight};
 
 /// A result may say everything twice, as text and as structure, and escape much of it.
-const WIRE_BYTES_PER_BYTE: usize = 4;
+pub(super) const WIRE_BYTES_PER_BYTE: usize = 4;
 
 #[derive(Deserialize)]
 struct Read {

@@ -1,0 +1,68 @@
+//! Asking a remote server what it offers now, on nobody's behalf.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail};
+use belljar_telemetry::otlp::SpanKind;
+use belljar_telemetry::{Config, Options, Service, Telemetry};
+use http::Uri;
+use wasmtime_wasi_http::Error;
+
+use crate::caller::Caller;
+use crate::config::Timeout;
+use crate::recorder::{Capture, Privacy, Recorder};
+use crate::sandbox::{Call, ClientState, Environment, Grants, Limits, Rights, Sandbox};
+use crate::source::protocol::Listing;
+use crate::source::protocol::http::{Address, Client, Link, Route, Trouble};
+
+pub struct Surveyor {
+    pub(super) url: Uri,
+    pub(super) client: Client,
+    sandbox: Arc<Sandbox>,
+    /// It exports nothing: a look at the lists is no call.
+    service: Service,
+}
+
+impl Surveyor {
+    pub fn new(url: Uri, grants: Grants, limits: Limits) -> Result<Self> {
+        let silent = Telemetry::start(Config::load("belljar", |_| None)?, Options::default())?;
+        let sandbox = Sandbox::for_start_up(grants, limits).into();
+        Ok(Self { url, client: Client::default(), sandbox, service: silent.service().clone() })
+    }
+
+    pub async fn survey(&self, time: Duration) -> Result<Listing> {
+        let environment = self.environment();
+        let address = Address { route: Route::Network, url: self.url.clone() };
+        let mut link = Link::new(&environment, address, &[]);
+        let Ok(surveyed) = tokio::time::timeout(time, self.client.survey(&mut link)).await else {
+            bail!("it did not list its tools within {}", Timeout(time));
+        };
+        surveyed.map_err(|trouble| anyhow!("{trouble}{}", remedy(&trouble)))
+    }
+
+    fn environment(&self) -> Environment {
+        let span = self.service.start("survey", SpanKind::Internal, None);
+        let privacy = Privacy { capture: Capture::Nothing, redactor: Arc::default() };
+        let recorder = Recorder::new(self.service.clone(), &span, privacy);
+        let rights = Rights { caller: Caller::operator(), read_only: true, owner: None };
+        let call = Call::new(recorder, ClientState::default());
+        Environment::new(self.sandbox.clone(), rights, Some(call), None, None)
+    }
+}
+
+fn remedy(trouble: &Trouble) -> &'static str {
+    match trouble {
+        Trouble::Unreachable(Error::DestinationIpProhibited) => {
+            "; pass --private to `belljar add`, or put `private = true` in its [[http]] rule"
+        }
+        Trouble::Unreachable(Error::HttpRequestDenied) => {
+            "; an [[http]] rule must allow POST, GET and DELETE at its address"
+        }
+        _ if trouble.is_wrong_address() => {
+            "; give its Streamable HTTP address, which often ends in /mcp (the older HTTP+SSE \
+             transport is not supported)"
+        }
+        _ => "",
+    }
+}
