@@ -47,6 +47,11 @@ impl Spec {
         self.name.rsplit('/').next().unwrap_or_default()
     }
 
+    /// Whether it names `exact`'s package, with that version or with none.
+    pub fn allows(&self, exact: &Self) -> bool {
+        self.name == exact.name && (self.version.is_none() || self.version == exact.version)
+    }
+
     /// As npm takes it.
     pub(crate) fn for_npm(&self) -> String {
         format!("{}@{}", self.name, self.version.as_deref().unwrap_or("latest"))

@@ -64,15 +64,15 @@ impl Cache {
     }
 
     #[expect(unsafe_code, reason = "loading native code cannot be checked")]
-    pub fn compile(&self, bytes: &[u8], digest: &str) -> Result<Component> {
-        let compiled = compile::in_child_process(bytes, self.entry(digest))?;
-        if let Some(component) = self.get(digest) {
+    pub fn compile(&self, bytes: &[u8], key: Option<&str>) -> Result<Component> {
+        let compiled = compile::in_child_process(bytes, key.and_then(|key| self.entry(key)))?;
+        if let Some(component) = key.and_then(|key| self.get(key)) {
             return Ok(component);
         }
         // SAFETY: our own child process has just compiled or checked these bytes.
         let component = unsafe { Component::deserialize(engine::shared(), &compiled) };
         let component = component.map_err(|it| it.context("it is past the sandbox's limits"))?;
-        if let Some(folder) = self.folder() {
+        if let Some(folder) = key.and(self.folder()) {
             warn(&anyhow::anyhow!("{} cannot be written to", folder.display()));
         }
         Ok(component)

@@ -22,6 +22,7 @@ mod limiter;
 mod limits;
 mod logging;
 mod memory;
+mod npm_engine;
 mod otel;
 mod program;
 mod queue;

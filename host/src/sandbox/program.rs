@@ -9,8 +9,8 @@ use wasmtime::component::{Component, InstancePre, Linker};
 
 use super::cache::Cache;
 use super::{
-    State, client, clocks, compile, engine, env, file_access, http, limits, logging, otel, sockets,
-    tracing, workers,
+    State, client, clocks, compile, engine, env, file_access, http, limits, logging, npm_engine,
+    otel, sockets, tracing, workers,
 };
 
 const WASM_PAGE: u64 = 64 << 10;
@@ -73,6 +73,7 @@ impl ProgramLoader {
             logging::link,
             otel::link,
             client::link,
+            npm_engine::link,
         ];
         capabilities.iter().try_for_each(|link| link(&mut linker))?;
         let cores = workers().metrics().num_workers();
@@ -101,15 +102,15 @@ impl ProgramLoader {
         Ok(CompilerTurn { _permit: compilers.acquire().await? })
     }
 
-    /// Compiles `bytes`, whose SHA-256 is `digest`.
+    /// Compiles `bytes`, and caches the code under `key`. With none, nothing reaches the disk.
     pub async fn compile(
         self: &Arc<Self>,
         bytes: Vec<u8>,
-        digest: String,
+        key: impl Into<Option<String>>,
         _turn: &CompilerTurn<'_>,
     ) -> Result<Program> {
-        let this = self.clone();
-        on_own_thread(move || this.link(&this.cache.compile(&bytes, &digest)?)).await
+        let (this, key) = (self.clone(), key.into());
+        on_own_thread(move || this.link(&this.cache.compile(&bytes, key.as_deref())?)).await
     }
 
     fn link(&self, component: &Component) -> Result<Program> {
