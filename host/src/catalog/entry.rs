@@ -169,7 +169,7 @@ impl Entry {
     pub fn servable(&self) -> Option<(&Arc<dyn Source>, &Manifest)> {
         let (source, manifest) = (self.source.as_ref()?, self.manifest.as_ref().ok()?);
         let pinned = manifest.sha256.as_ref().is_none_or(|pin| *pin == source.describe().digest);
-        pinned.then_some((source, manifest))
+        (pinned && source.suits(&manifest.grants())).then_some((source, manifest))
     }
 
     pub fn offered(&self) -> Option<&Offer> {

@@ -18,6 +18,7 @@ pub struct Inspection {
     pub digest: String,
     pub size: u64,
     pub imports: Vec<String>,
+    pub instructions: Option<String>,
     pub tools: Vec<Tool>,
     pub prompts: Vec<Prompt>,
     /// Each URI or template, and its listing.
@@ -50,6 +51,7 @@ pub fn inspect_description(offered: &Description, stem: &str, pin: &Pin) -> Resu
         digest: offered.digest.clone(),
         size: 0,
         imports: Vec::new(),
+        instructions: offered.instructions.clone(),
         tools: tools.into_iter().map(|tool| tool.listing).collect(),
         prompts,
         resources: resources.chain(templates).collect(),

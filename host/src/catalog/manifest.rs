@@ -89,7 +89,7 @@ impl Manifest {
 
     pub fn grants(&self) -> Grants {
         Grants {
-            args: self.args.iter().map(|it| it.as_str().into()).collect(),
+            args: self.args.clone(),
             env: self.env.clone(),
             mounts: self.mount.clone(),
             http: self.http.clone(),

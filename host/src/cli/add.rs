@@ -1,5 +1,6 @@
 //! `belljar add`
 
+mod npm;
 mod openapi;
 mod remote;
 
@@ -23,17 +24,19 @@ use crate::install::{
 /// Tools that are named in the report; `--json` has them all.
 const MAX_TOOLS_SHOWN: usize = 40;
 
-/// Install a component or an API, pinned, and with no grant but an address that you give
+/// Install a component, a server or an API, pinned, with no grant but an address that you give
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
+  belljar add npm:@modelcontextprotocol/server-filesystem -- /data
   belljar add target/wasm32-wasip2/release/weather.wasm
   belljar add https://example.com/weather.wasm --sha256 9f86d0…
   belljar add oci://ghcr.io/acme/weather:1.2 --key cosign.pub
   belljar add mcp:https://grafana-mcp.example.com/mcp --header 'Authorization: Bearer ${TOKEN}'
   belljar add openapi:pager.yaml --base-url https://pager.example.com/api")]
 pub struct Args {
-    /// A path, an https:// URL, or oci://REGISTRY/NAME with :TAG or @sha256:DIGEST; or
+    /// npm:PACKAGE[@VERSION];
+    /// a path, an https:// URL, or oci://REGISTRY/NAME with :TAG or @sha256:DIGEST; or
     /// openapi: before the path or URL of an API's description; or mcp: before a remote server's URL
     source: String,
     /// The tools folder, which is made if need be
@@ -56,6 +59,12 @@ pub struct Args {
     base_url: Option<String>,
     #[command(flatten)]
     access: Access,
+    /// Which of an npm package's programs is the server
+    #[arg(long, value_name = "PROGRAM")]
+    bin: Option<String>,
+    /// An npm server's command line
+    #[arg(last = true, value_name = "ARGS")]
+    arguments: Vec<String>,
     /// Replace an installed component without asking
     #[arg(long, short)]
     yes: bool,
@@ -65,6 +74,14 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
+    if let Some(spec) = belljar_npm::Spec::parse(&args.source) {
+        report(&npm::add(&args, &spec?).await?, args.json)?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    ensure!(
+        args.bin.is_none() && args.arguments.is_empty(),
+        "--bin and arguments after -- are only for an npm: server"
+    );
     let added = match args.source.strip_prefix(install::openapi::SCHEME) {
         Some(description) => openapi::add(&args, description).await?,
         None if let Some(url) = args.source.strip_prefix(install::remote::SCHEME) => {

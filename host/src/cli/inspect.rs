@@ -1,6 +1,6 @@
 //! `belljar inspect`
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -8,7 +8,8 @@ use anyhow::{Context, Result};
 use super::output::report;
 use super::progress::while_working;
 use crate::catalog::{self, Pin};
-use crate::install::Review;
+use crate::install::npm::{self, Place};
+use crate::install::{Review, ToolsFolder};
 
 /// Show a component's tools, imports, digest and a starter manifest, without running any tool
 #[derive(clap::Args)]
@@ -30,15 +31,24 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<ExitCode> {
     let file = args.file.display().to_string();
-    let stem = args.file.file_stem().unwrap_or_default().to_string_lossy();
-    let found =
-        while_working("Compiling", catalog::inspect(&args.file, &stem, &Pin::default())).await;
-    let found = found.with_context(|| format!("cannot inspect {file}"))?;
-    let review = Review::new(file, found);
+    let review = while_working("Compiling", review(&args.file, file.clone())).await;
+    let review = review.with_context(|| format!("cannot inspect {file}"))?;
     if args.manifest {
         report(&review.manifest, false)?;
     } else {
         report(&review, args.json)?;
     }
     Ok(ExitCode::SUCCESS)
+}
+
+async fn review(path: &Path, shown: String) -> Result<Review> {
+    let stem = path.file_stem().unwrap_or_default().to_string_lossy();
+    let folder = ToolsFolder::at(path.parent().unwrap_or(path).into());
+    let file = path.file_name().and_then(|name| folder.read(name.to_str()?));
+    // Many npm servers start only under their manifest.
+    if let Some((label, file)) = file.and_then(|file| Some((npm::label(&file)?, file))) {
+        let trial = Place { folder: &folder, stem: &stem.parse()? }.try_out(&file, &[]).await?;
+        return Ok(Review::of_server(shown, label, trial));
+    }
+    Ok(Review::new(shown, catalog::inspect(path, &stem, &Pin::default()).await?))
 }

@@ -5,14 +5,16 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
+use belljar_npm::Spec;
 use belljar_telemetry::terminal::inert;
 use serde::Serialize;
 
 use super::output::report;
 use super::progress::while_working;
 use crate::catalog::Pin;
+use crate::install::npm::{self, Place};
 use crate::install::openapi::{self, ApiFile};
-use crate::install::{Location, Stem, ToolsFolder};
+use crate::install::{ComponentFile, Location, Stem, ToolsFolder};
 
 /// Fetch the components that the folder's manifests pin, so that a team commits only manifests
 #[derive(clap::Args)]
@@ -49,6 +51,9 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 async fn sync(folder: &ToolsFolder, stem: &Stem) -> Result<Status> {
     let keys = folder.pin(stem)?.unwrap_or_default();
     let Pin { source: Some(source), sha256, .. } = &keys else { return Ok(Status::Skipped) };
+    if let Some(spec) = Spec::parse(source) {
+        return build(Place { folder, stem }, &spec?, &keys).await;
+    }
     let pin =
         sha256.as_ref().context("its manifest has no sha256; pin one with `belljar add SOURCE`")?;
     let mut installed = folder.files(stem).into_iter().filter_map(|name| folder.read(&name));
@@ -72,6 +77,24 @@ async fn sync(folder: &ToolsFolder, stem: &Stem) -> Result<Status> {
         while_working(&format!("Compiling {stem}"), component.validate(stem, &keys)).await?;
         folder.restore(&stem.component_file(), &component)?;
     }
+    Ok(Status::Fetched)
+}
+
+async fn build(place: Place<'_>, source: &Spec, keys: &Pin) -> Result<Status> {
+    let lock = place.lock_for(source)?;
+    if place.built_from(&lock).is_some() {
+        return Ok(Status::Current);
+    }
+    ensure!(
+        keys.sha256.is_none(),
+        "no two builds have the same sha256; remove it from its manifest"
+    );
+    let built = async {
+        let file = ComponentFile::new(npm::workshop()?.build(&lock).await?);
+        place.try_out(&file, &[]).await?;
+        place.folder.restore(&place.stem.component_file(), &file)
+    };
+    while_working(&format!("Building {}", place.stem), built).await?;
     Ok(Status::Fetched)
 }
 

@@ -162,7 +162,7 @@ impl ToolsFolder {
         Ok(stage(&self.open()?, name, &file.bytes)?.replace(name)?)
     }
 
-    fn make(&self) -> Result<()> {
+    pub(super) fn make(&self) -> Result<()> {
         std::fs::create_dir_all(&self.0)
             .with_context(|| format!("cannot make the folder {}", self.0.display()))
     }

@@ -8,6 +8,7 @@ mod folder;
 mod grant;
 pub mod import;
 mod location;
+pub mod npm;
 pub mod openapi;
 mod outline;
 mod pin;

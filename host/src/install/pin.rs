@@ -52,6 +52,10 @@ fn with_pin(
         }
         *item = Item::Value(value);
     }
+    // No two builds of an npm server are the same bytes, so its lock is its pin.
+    if source.and_then(belljar_npm::Spec::parse).is_some() {
+        document.remove("sha256");
+    }
     Ok(format!("{preamble}{document}"))
 }
 

@@ -2,6 +2,7 @@
 
 use std::fmt::{self, Formatter};
 
+use belljar_npm::{Hints, Label};
 use belljar_telemetry::terminal::{inert, inert_lines};
 use bytesize::ByteSize;
 use console::style;
@@ -9,16 +10,29 @@ use rmcp::model::{Prompt, Tool};
 use serde::Serialize;
 use serde_json::Value;
 
+use super::npm::Trial;
 use super::outline::outline;
 use super::surface::{Hidden, Surface};
 use super::wants::{self, Want};
 use crate::catalog::Inspection;
+
+/// What any npm server can use.
+const ENGINE_IMPORTS: [&str; 4] = [
+    "belljar:tool/client",
+    "wasi:cli/environment",
+    "wasi:filesystem/",
+    "wasi:http/outgoing-handler",
+];
 
 #[derive(Serialize)]
 pub struct Review {
     file: String,
     size: u64,
     sha256: String,
+    #[serde(flatten)]
+    server: Option<Server>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    instructions: Option<String>,
     tools: Vec<Tool>,
     prompts: Vec<Prompt>,
     resources: Vec<Value>,
@@ -27,6 +41,15 @@ pub struct Review {
     wants: Vec<&'static Want>,
     invisible: Vec<Hidden>,
     pub manifest: String,
+}
+
+/// What only an npm server has.
+#[derive(Serialize)]
+struct Server {
+    source: String,
+    hints: Hints,
+    /// Why it lists nothing.
+    start_up_error: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -38,11 +61,14 @@ struct Skipped {
 impl Review {
     pub fn new(file: String, component: Inspection) -> Self {
         let wants = wants::of(&component.imports);
+        let pin = format!("## Refuses any other bytes.\nsha256 = \"{}\"", component.digest);
         let invisible = Surface::of(&component).hidden();
         let skipped = component.skipped.into_iter();
         Self {
             file,
-            manifest: wants::starter_manifest(&component.digest, &wants),
+            manifest: wants::starter_manifest(&pin, &wants),
+            server: None,
+            instructions: component.instructions,
             size: component.size,
             sha256: component.digest,
             tools: component.tools,
@@ -54,12 +80,34 @@ impl Review {
             invisible,
         }
     }
+
+    pub fn of_server(file: String, Label { source, hints, .. }: Label, trial: Trial) -> Self {
+        let pin = format!("## Its lock pins it.\nsource = {}", toml_edit::value(&source));
+        let wants = wants::of(&ENGINE_IMPORTS.map(String::from));
+        let start_up_error = trial.wanting.map(|it| it.to_string());
+        Self {
+            server: Some(Server { source, hints, start_up_error }),
+            manifest: wants::starter_manifest(&pin, &wants),
+            wants,
+            ..Self::new(file, trial.found)
+        }
+    }
 }
 
 impl fmt::Display for Review {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         writeln!(f, "{}, {}", style(inert(&self.file)).bold(), ByteSize(self.size))?;
         writeln!(f, "sha256 {}", self.sha256)?;
+        if let Some(Server { source, hints, start_up_error }) = &self.server {
+            writeln!(f, "{}", inert(source))?;
+            let lines =
+                |all: &[String]| Vec::from_iter(all.iter().map(|it| inert(it).into_owned()));
+            section(f, "Start-up", lines(start_up_error.as_slice()).into_iter())?;
+            section(f, "Hosts that it mentions", lines(&hints.hosts).into_iter())?;
+            section(f, "Variables that it mentions", lines(&hints.variables).into_iter())?;
+        }
+        let instructions = self.instructions.iter().map(|it| indented(&inert_lines(it), "| "));
+        section(f, "Instructions", instructions)?;
         section(f, "Tools", self.tools.iter().map(tool))?;
         let prompts = self.prompts.iter().map(|it| described(&it.name, it.description.as_deref()));
         section(f, "Prompts", prompts)?;

@@ -24,6 +24,10 @@ impl Stem {
         format!("{self}.wasm")
     }
 
+    pub fn lock_file(&self) -> String {
+        format!("{self}.lock")
+    }
+
     /// In JSON, and in YAML.
     pub fn description_files(&self) -> [String; 2] {
         ["json", "yaml"].map(|format| format!("{self}.openapi.{format}"))
@@ -35,7 +39,7 @@ impl Stem {
 
     /// Every file that `add` may write beside the manifest.
     pub fn files(&self) -> Vec<String> {
-        [self.pinned_list_file(), self.component_file()]
+        [self.pinned_list_file(), self.component_file(), self.lock_file()]
             .into_iter()
             .chain(self.description_files())
             .collect()

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use belljar_npm::Lock;
 use belljar_schema::{Leaves, differences, leaves};
 use belljar_telemetry::terminal::{inert, is_invisible};
 use console::style;
@@ -30,7 +31,22 @@ impl Surface {
         for prompt in &component.prompts {
             surface.insert(format!("prompt {}", prompt.name), json!(prompt));
         }
+        if let Some(text) = &component.instructions {
+            surface.insert("instructions".into(), json!({"text": text}));
+        }
         surface
+    }
+
+    /// With an npm server's program and packages.
+    pub fn with_packages(mut self, lock: &Lock) -> Self {
+        self.insert(format!("program {} of {}", lock.bin, lock.package), json!({}));
+        for (name, releases) in lock.releases() {
+            let each = releases.iter().map(|it| (it.version.as_str(), it.integrity.as_str()));
+            let (versions, hashes): (Vec<_>, Vec<_>) = each.unzip();
+            let fields = json!({"version": versions.join(", "), "integrity": hashes.join(", ")});
+            self.insert(format!("package {name}"), fields);
+        }
+        self
     }
 
     pub(super) fn insert(&mut self, item: String, definition: Value) {

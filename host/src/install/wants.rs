@@ -78,7 +78,7 @@ pub fn of(imports: &[String]) -> Vec<&'static Want> {
 }
 
 /// A manifest that pins the component and, as it stands, grants nothing.
-pub fn starter_manifest(digest: &str, wants: &[&Want]) -> String {
+pub fn starter_manifest(pin: &str, wants: &[&Want]) -> String {
     let examples: String = wants.iter().map(|want| want.example).collect();
-    format!("## Refuses any other bytes.\nsha256 = \"{digest}\"\n{examples}{LIMITS}")
+    format!("{pin}\n{examples}{LIMITS}")
 }

@@ -9,11 +9,12 @@ use super::file_access::BlockedFiles;
 use super::kept::{Idle, Kept, KeptByCaller, Lifetime};
 use super::scheduler::CpuShare;
 use super::{Account, Ask, Budget, Env, HttpRule, Limits, Mount, Program, engine, limits};
+use crate::config::Text;
 
 /// Everything that a component may reach.
 #[derive(Clone, Default, PartialEq)]
 pub struct Grants {
-    pub args: Vec<String>,
+    pub args: Vec<Text>,
     pub env: Env,
     pub mounts: Vec<Mount>,
     pub http: Vec<HttpRule>,

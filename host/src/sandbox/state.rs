@@ -76,7 +76,7 @@ impl Drop for State {
 
 fn builder(grants: &Grants, call: &CallSlot) -> WasiCtxBuilder {
     let mut wasi = WasiCtxBuilder::new();
-    wasi.args(&grants.args);
+    wasi.args(&Vec::from_iter(grants.args.iter().map(|it| it.as_str())));
     env::provide(&mut wasi, &grants.env);
     clocks::provide(&mut wasi, call);
     random::provide(&mut wasi, call);

@@ -9,15 +9,16 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use aws_lc_rs::digest::{SHA256, digest};
+use belljar_npm::Packed;
 use parking_lot::Mutex;
 use rustix::fs::{Mode, OFlags};
 use tokio::sync::Semaphore;
 
-use super::Source;
 use super::guest::{Docs, Guest};
 use super::handler;
 use super::openapi::{ApiSettings, ApiSource};
 use super::remote::{self, RemoteAddress};
+use super::{Source, npm};
 use crate::config::{Size, Stamp};
 use crate::sandbox::{
     Grants, Limits, MAX_COMPONENT_BYTES, ProgramLoader, check_header, on_own_thread, workers,
@@ -105,20 +106,20 @@ impl Loader {
     async fn component(&self, file: &Path, spec: &Spec) -> Result<Arc<dyn Source>> {
         let reading = self.readers.acquire().await?;
         let path = file.to_owned();
-        let (size, digest, docs) = on_own_thread(move || {
+        let (size, digest, docs, server) = on_own_thread(move || {
             let (bytes, digest) = read(&path)?;
-            Ok((
-                bytes.len(),
-                digest,
-                check_header(&bytes)
-                    .and_then(|()| handler::refuse_wasi_3(&bytes))
-                    .map(|()| Docs::read(&bytes)),
-            ))
+            let docs = check_header(&bytes)
+                .and_then(|()| handler::refuse_wasi_3(&bytes))
+                .map(|()| Docs::read(&bytes));
+            Ok((bytes.len(), digest, docs, Packed::is(&bytes).then_some(bytes)))
         })
         .await?;
         check_pin(spec.pin.as_deref(), &digest)?;
         let docs = docs?;
         drop(reading);
+        if let Some(bytes) = server {
+            return npm::load(&self.programs, file, (bytes, digest), spec).await;
+        }
 
         let loading = self.loading(&digest);
         let mut loaded = loading.lock().await;

@@ -7,6 +7,7 @@ mod answer;
 mod guest;
 mod handler;
 mod loader;
+pub mod npm;
 pub mod openapi;
 mod protocol;
 pub mod remote;
@@ -23,7 +24,7 @@ pub use self::guest::Pattern;
 pub use self::loader::{Kind, Loader, Spec, is_passing, sha256};
 pub use self::request::{Completion, Offered, Request};
 pub use self::weight::{count_values, parsed_weight};
-use crate::sandbox::{Environment, Program};
+use crate::sandbox::{Environment, Grants, Program};
 
 /// Of tools, prompts and resources together.
 pub const MAX_OFFERS: usize = 10_000;
@@ -42,6 +43,11 @@ pub trait Source: Send + Sync {
     /// The code that runs in the sandbox, if there is any.
     fn program(&self) -> Option<&Program> {
         None
+    }
+
+    /// False if it took in other grants as it loaded, and so may still hold one that is revoked.
+    fn suits(&self, _grants: &Grants) -> bool {
+        true
     }
 
     /// What is to serve in its place, if what it can offer has changed since it was loaded. The

@@ -1,0 +1,48 @@
+//! What of its manifest a server sees as it starts, and so what its snapshot is good for.
+
+use serde_json::{Map, json};
+
+use crate::sandbox::{Ask, Grants, Mount};
+
+#[derive(Clone, PartialEq)]
+pub(super) struct Given {
+    pub args: Vec<String>,
+    pub env: Vec<(String, String)>,
+    ask: Vec<Ask>,
+    mounts: Vec<Mount>,
+    /// The values that the manifest does not spell out, any of which may be a secret.
+    pub private: Vec<String>,
+}
+
+impl Given {
+    pub fn by(grants: &Grants) -> Self {
+        let args = grants.args.iter().map(|it| (it.as_str().to_owned(), it.to_string()));
+        let env = grants.env.values().map(|it| (it.value(), it.to_string()));
+        let private = args.chain(env).filter(|(value, written)| value != written);
+        Self {
+            args: grants.args.iter().map(|it| it.as_str().into()).collect(),
+            env: grants.env.iter().map(|(name, it)| (name.clone(), it.value())).collect(),
+            ask: grants.ask.clone(),
+            mounts: grants.mounts.clone(),
+            private: private.map(|(value, _)| value).collect(),
+        }
+    }
+
+    /// The client's side of `initialize`.
+    pub fn hello(&self) -> serde_json::Value {
+        let capabilities: Map<_, _> =
+            self.ask.iter().map(|it| (it.name().into(), json!({}))).collect();
+        json!({
+            "protocolVersion": "2025-11-25",
+            "capabilities": capabilities,
+            "clientInfo": {"name": "belljar", "version": env!("CARGO_PKG_VERSION")},
+        })
+    }
+
+    /// Where the snapshot of the component with this digest is cached, if it may be.
+    pub fn cache_key(&self, digest: &str) -> Option<String> {
+        let mounts: Vec<_> = self.mounts.iter().map(Mount::as_seen_by_tool).collect();
+        let seen = json!([digest, self.args, self.env, mounts, self.hello()]).to_string();
+        self.private.is_empty().then(|| belljar_npm::fingerprint([seen.as_bytes()]))
+    }
+}
