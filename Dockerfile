@@ -22,11 +22,12 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends ca-certificates curl \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 10001 --user-group --no-create-home belljar \
-    && install -d -o belljar -g belljar /var/cache/belljar
+    && install -d -o belljar -g belljar /var/cache/belljar \
+    && install -d -o belljar -g belljar -m 700 /var/lib/belljar
 COPY --from=build /out/bin /usr/local/bin
 COPY --from=build /out/tools /app/tools
 COPY demo/runbooks /app/demo/runbooks
-ENV BELLJAR_CACHE_DIR=/var/cache/belljar
+ENV BELLJAR_CACHE_DIR=/var/cache/belljar BELLJAR_STATE_DIR=/var/lib/belljar
 WORKDIR /app
 USER 10001:10001
 CMD ["belljar", "serve", "/app/tools"]

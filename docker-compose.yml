@@ -38,6 +38,7 @@ services:
       OTEL_SERVICE_NAME: mcp-ops-tools
       OTEL_METRICS_EXPORTER: none # Prometheus scrapes /metrics instead.
       BELLJAR_CACHE_DIR: /var/cache/belljar
+      BELLJAR_STATE_DIR: /var/lib/belljar # belljar.toml bounds the history that is kept here.
       RUNBOOKS_DIR: /app/demo/runbooks
       SHOP_URL: http://shop:18080
     volumes:
@@ -45,6 +46,7 @@ services:
       - ./demo/runbooks:/app/demo/runbooks:ro
       - ./observability/belljar.toml:/etc/belljar/belljar.toml:ro
       - belljar-cache:/var/cache/belljar
+      - belljar-state:/var/lib/belljar
     ports: ["127.0.0.1:${BELLJAR_PORT:-8080}:8080"]
     healthcheck:
       <<: *probe
@@ -86,13 +88,14 @@ services:
 
   copy-tools:
     <<: *ours
-    command: [sh, /app/scripts/copy-tools.sh, /app/tools, /mnt/tools]
+    command: [sh, /app/scripts/copy-tools.sh, /app/tools, /app/demo/ops, /mnt/tools]
     # ./tools belongs to whoever cloned the repository, so only root is sure to be let in.
     user: root
     cap_add: [CHOWN, DAC_OVERRIDE]
     network_mode: none
     volumes:
       - ./observability/scripts:/app/scripts:ro
+      - ./demo/ops:/app/demo/ops:ro
       - ./tools:/mnt/tools
     mem_limit: 64m
 
@@ -179,6 +182,7 @@ services:
 
 volumes:
   belljar-cache:
+  belljar-state:
   loki-data:
   prometheus-data:
   tempo-data:

@@ -19,6 +19,9 @@ data:
     # Add every name that clients use, such as the Ingress's.
     allowed_hosts = ["belljar:8080", "belljar.default.svc:8080", "${POD_IP}:8080"]
 
+    [history]
+    size = "256MiB"
+
     [callers.agent]
     token = "${file:/etc/belljar/secrets/agent-token}"
     tools = ["*"]
@@ -57,6 +60,7 @@ spec:
               valueFrom:
                 fieldRef: { fieldPath: status.podIP }
             - { name: BELLJAR_CACHE_DIR, value: /var/cache/belljar }
+            - { name: BELLJAR_STATE_DIR, value: /var/lib/belljar/state }
             - { name: OTEL_EXPORTER_OTLP_ENDPOINT, value: "http://collector:4318" }
             - { name: SHOP_URL, value: "http://shop:18080" }
           ports:
@@ -84,6 +88,7 @@ spec:
             - { name: settings, mountPath: /etc/belljar/settings, readOnly: true }
             - { name: secrets, mountPath: /etc/belljar/secrets, readOnly: true }
             - { name: cache, mountPath: /var/cache/belljar }
+            - { name: state, mountPath: /var/lib/belljar }
       volumes:
         - name: settings
           configMap: { name: belljar }
@@ -91,6 +96,9 @@ spec:
           secret: { secretName: belljar }
         - name: cache
           emptyDir: { sizeLimit: 2Gi }
+        # Each replica's own history and stores, which go with its pod. Keep this above their sizes.
+        - name: state
+          emptyDir: { sizeLimit: 1Gi }
 ---
 apiVersion: v1
 kind: Service

@@ -5,7 +5,7 @@
 //! | `GET /health/{service}` | The health of `checkout`, `cart`, `payments`, `catalog`, `inventory` or `shipping` |
 //! | `GET`, `POST /api/v1/query`, `/api/v1/query_range` | The Prometheus HTTP API |
 //! | `GET /metrics` | The same series, for a real Prometheus to scrape |
-//! | `POST /ops/services/{service}/restart`, `GET /ops/restarts` | A pretend restart, and how many there were; `GET /ops/openapi.json` describes both |
+//! | `POST /ops/services/{service}/restart`, `GET /ops/restarts` | A pretend restart, and how many there were; `GET /ops/openapi.json` describes the first |
 //! | `GET /healthz` | 200, whatever the fault |
 //! | `GET`, `PUT /fault` | `{"fault": "metrics-down", "seconds": 180}`; without `seconds` it stays on |
 //!

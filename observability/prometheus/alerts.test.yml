@@ -259,3 +259,108 @@ tests:
               summary: "belljar drops telemetry: export_failed"
               runbook: docs/alerts.md#telemetrydropped
               evidence: https://grafana.example/d/tools?viewPanel=10
+
+  - name: a decline fires, but not as a failing tool
+    interval: 30s
+    external_labels: *links
+    input_series:
+      - { series: 'belljar_tool_approvals_total{gen_ai_tool_name="restart", belljar_decision="declined"}', values: 0+1x30 }
+      - { series: 'belljar_tool_approvals_total{gen_ai_tool_name="scale", belljar_decision="approved"}', values: 0+1x30 }
+      - { series: 'belljar_tool_calls_total{gen_ai_tool_name="restart", belljar_outcome="declined"}', values: 0+1x30 }
+      - { series: 'agent_tool_calls_total{gen_ai_tool_name="restart", status="error"}', values: 0+1x30 }
+    alert_rule_test:
+      - { alertname: WriteDeclined, eval_time: 1m, exp_alerts: [] }
+      - alertname: WriteDeclined
+        eval_time: 6m
+        exp_alerts:
+          - exp_labels: { gen_ai_tool_name: restart, owner: security, severity: ticket }
+            exp_annotations:
+              summary: Somebody declined a write by restart
+              runbook: docs/alerts.md#writedeclined
+              evidence: https://grafana.example/d/tools?viewPanel=13
+      - { alertname: MCPToolErrorRate, eval_time: 6m, exp_alerts: [] }
+
+  - name: the first expired approval fires, then clears
+    interval: 30s
+    external_labels: *links
+    input_series:
+      - { series: 'belljar_tool_approvals_total{gen_ai_tool_name="restart", belljar_decision="expired"}', values: 0x4 1x30 }
+      - { series: 'belljar_tool_approvals_total{gen_ai_tool_name="scale", belljar_decision="declined"}', values: 0x4 1x30 }
+    alert_rule_test:
+      - { alertname: ApprovalExpired, eval_time: 9m, exp_alerts: [] }
+      - alertname: ApprovalExpired
+        eval_time: 4m
+        exp_alerts:
+          - exp_labels: { gen_ai_tool_name: restart, owner: platform, severity: ticket }
+            exp_annotations:
+              summary: Nobody decided on a write by restart
+              runbook: docs/alerts.md#approvalexpired
+              evidence: https://grafana.example/d/tools?viewPanel=13
+
+  - name: lasting overload fires; one burst does not
+    interval: 30s
+    external_labels: *links
+    input_series:
+      - { series: 'belljar_tool_calls_total{gen_ai_tool_name="busy", belljar_outcome="overloaded"}', values: 0+5x30 }
+      - { series: 'belljar_tool_calls_total{gen_ai_tool_name="bursty", belljar_outcome="overloaded"}', values: 0 90x30 }
+    alert_rule_test:
+      - { alertname: HostOverloaded, eval_time: 3m, exp_alerts: [] }
+      - alertname: HostOverloaded
+        eval_time: 7m
+        exp_alerts:
+          - exp_labels: { gen_ai_tool_name: busy, owner: platform, severity: page }
+            exp_annotations:
+              summary: Calls to busy are turned away for lack of room
+              runbook: docs/alerts.md#hostoverloaded
+              evidence: https://grafana.example/d/tools?viewPanel=14
+
+  - name: sessions that stay high fire
+    interval: 30s
+    external_labels: *links
+    input_series:
+      - { series: 'belljar_http_sessions{instance="full"}', values: 3900x30 }
+      - { series: 'belljar_http_sessions{instance="calm"}', values: 40x30 }
+    alert_rule_test:
+      - { alertname: SessionsHigh, eval_time: 9m, exp_alerts: [] }
+      - alertname: SessionsHigh
+        eval_time: 11m
+        exp_alerts:
+          - exp_labels: { instance: full, owner: platform, severity: ticket }
+            exp_annotations:
+              summary: Over 3,200 sessions are open on full
+              runbook: docs/alerts.md#sessionshigh
+              evidence: https://grafana.example/d/tools?viewPanel=15
+
+  - name: settings that stay broken fire; ones soon mended do not
+    interval: 30s
+    external_labels: *links
+    input_series:
+      - { series: 'belljar_settings_failing{instance="broken"}', values: 1x20 }
+      - { series: 'belljar_settings_failing{instance="mended"}', values: 1x2 0x18 }
+    alert_rule_test:
+      - { alertname: SettingsFailing, eval_time: 1m, exp_alerts: [] }
+      - alertname: SettingsFailing
+        eval_time: 3m
+        exp_alerts:
+          - exp_labels: { instance: broken, owner: platform, severity: page }
+            exp_annotations:
+              summary: The settings do not load on broken
+              runbook: docs/alerts.md#settingsfailing
+              evidence: https://grafana.example/d/tools?viewPanel=17
+
+  - name: steady failures to authenticate fire; a few logins do not
+    interval: 30s
+    external_labels: *links
+    input_series:
+      - { series: 'belljar_auth_failures_total{instance="probed"}', values: 0+10x40 }
+      - { series: 'belljar_auth_failures_total{instance="usual"}', values: 0+1x40 }
+    alert_rule_test:
+      - { alertname: AuthFailures, eval_time: 9m, exp_alerts: [] }
+      - alertname: AuthFailures
+        eval_time: 13m
+        exp_alerts:
+          - exp_labels: { instance: probed, owner: security, severity: ticket }
+            exp_annotations:
+              summary: Requests keep failing to authenticate on probed
+              runbook: docs/alerts.md#authfailures
+              evidence: https://grafana.example/d/tools?viewPanel=16

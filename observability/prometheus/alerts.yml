@@ -88,13 +88,16 @@ groups:
 
   - name: tools
     rules:
+      # A write that a person did not approve is no fault of the tool's, but the agent cannot tell.
       - alert: MCPToolErrorRate
         expr: |
-          sum by (gen_ai_tool_name) (rate(belljar_tool_calls_total{belljar_outcome!="ok"}[2m]))
+          sum by (gen_ai_tool_name) (rate(belljar_tool_calls_total{belljar_outcome!~"ok|declined"}[2m]))
           / sum by (gen_ai_tool_name) (rate(belljar_tool_calls_total[2m])) > 0.5
           or
           sum by (gen_ai_tool_name) (rate(agent_tool_calls_total{status="error", gen_ai_tool_name!=""}[2m]))
           / sum by (gen_ai_tool_name) (rate(agent_tool_calls_total[2m])) > 0.5
+          unless
+          sum by (gen_ai_tool_name) (rate(belljar_tool_approvals_total{belljar_decision!="approved"}[3m])) > 0
         for: 2m
         labels: { owner: tool-team, severity: page }
         annotations:
@@ -124,6 +127,60 @@ groups:
           summary: The sandbox refused {{ $labels.belljar_capability }} to {{ $labels.gen_ai_tool_name }}
           runbook: docs/alerts.md#sandboxdenials
           evidence: "{{ $externalLabels.grafana }}/d/tools?var-tool={{ $labels.gen_ai_tool_name }}"
+
+      - alert: WriteDeclined
+        expr: sum by (gen_ai_tool_name) (increase(belljar_tool_approvals_total{belljar_decision="declined"}[5m])) > 0
+        for: 1m
+        labels: { owner: security, severity: ticket }
+        annotations:
+          summary: Somebody declined a write by {{ $labels.gen_ai_tool_name }}
+          runbook: docs/alerts.md#writedeclined
+          evidence: "{{ $externalLabels.grafana }}/d/tools?viewPanel=13"
+
+      - alert: ApprovalExpired
+        expr: sum by (gen_ai_tool_name) (increase(belljar_tool_approvals_total{belljar_decision="expired"}[5m])) > 0
+        for: 1m
+        labels: { owner: platform, severity: ticket }
+        annotations:
+          summary: Nobody decided on a write by {{ $labels.gen_ai_tool_name }}
+          runbook: docs/alerts.md#approvalexpired
+          evidence: "{{ $externalLabels.grafana }}/d/tools?viewPanel=13"
+
+      - alert: HostOverloaded
+        expr: sum by (gen_ai_tool_name) (increase(belljar_tool_calls_total{belljar_outcome="overloaded"}[2m])) > 0
+        for: 5m
+        labels: { owner: platform, severity: page }
+        annotations:
+          summary: Calls to {{ $labels.gen_ai_tool_name }} are turned away for lack of room
+          runbook: docs/alerts.md#hostoverloaded
+          evidence: "{{ $externalLabels.grafana }}/d/tools?viewPanel=14"
+
+      - alert: SessionsHigh
+        expr: max by (instance) (belljar_http_sessions) > 3200
+        for: 10m
+        labels: { owner: platform, severity: ticket }
+        annotations:
+          summary: Over 3,200 sessions are open on {{ $labels.instance }}
+          runbook: docs/alerts.md#sessionshigh
+          evidence: "{{ $externalLabels.grafana }}/d/tools?viewPanel=15"
+
+      - alert: SettingsFailing
+        expr: max by (instance) (belljar_settings_failing) > 0
+        for: 2m
+        labels: { owner: platform, severity: page }
+        annotations:
+          summary: The settings do not load on {{ $labels.instance }}
+          runbook: docs/alerts.md#settingsfailing
+          evidence: "{{ $externalLabels.grafana }}/d/tools?viewPanel=17"
+
+      - alert: AuthFailures
+        expr: sum by (instance) (increase(belljar_auth_failures_total[5m])) > 20
+        for: 10m
+        labels: { owner: security, severity: ticket }
+        annotations:
+          summary: Requests keep failing to authenticate on {{ $labels.instance }}
+          runbook: docs/alerts.md#authfailures
+          evidence: "{{ $externalLabels.grafana }}/d/tools?viewPanel=16"
 
       - alert: ComponentLoadFailure
         expr: max by (instance) (belljar_component_failing) > 0

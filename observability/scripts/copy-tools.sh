@@ -1,11 +1,12 @@
 #!/bin/sh
-# copy-tools.sh FROM TO: copies the components that TO lacks, and gives them to TO's owner.
+# copy-tools.sh BUILT API TO: copies the components in BUILT and the files in API that TO lacks, and
+# gives them to TO's owner.
 set -eu
 
-for component in "$1"/*.wasm; do
-  copy=$2/${component##*/}
+for file in "$1"/*.wasm "$2"/*; do
+  copy=$3/${file##*/}
   if [ ! -e "$copy" ] && [ ! -L "$copy" ]; then
-    cp "$component" "$copy"
-    chown --reference="$2" "$copy"
+    cp "$file" "$copy"
+    chown --reference="$3" "$copy"
   fi
 done

@@ -63,11 +63,11 @@ random_token() {
 }
 
 make_tokens() (
-  [[ -s $tokens/host.env && -s $tokens/agent.env ]] && return
+  grep -qs OPERATOR_TOKEN "$tokens/host.env" && [[ -s $tokens/agent.env ]] && return
   umask 077
   mkdir -p "$tokens"
   host_token=$(random_token)
-  echo "BELLJAR_TOKEN=$host_token" >"$tokens/host.env"
+  printf 'BELLJAR_TOKEN=%s\nOPERATOR_TOKEN=%s\n' "$host_token" "$(random_token)" >"$tokens/host.env"
   printf 'MCP_TOKEN=%s\nASK_TOKEN=%s\n' "$host_token" "$(random_token)" >"$tokens/agent.env"
 )
 
@@ -109,7 +109,8 @@ case ${1:-} in
   is-up) is_up ;;
   scenario)
     require_up
-    compose exec -T agent sh /app/scripts/scenario.sh "${@:2}"
+    OPERATOR_TOKEN=$(sed -n 's/^OPERATOR_TOKEN=//p' "$tokens/host.env") \
+      compose exec -T --env OPERATOR_TOKEN agent sh /app/scripts/scenario.sh "${@:2}"
     ;;
   smoke)
     require_up

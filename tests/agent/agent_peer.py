@@ -1,9 +1,11 @@
 """MCP servers on the official Python SDK, with OpenTelemetry switched on.
 
 agent_peer.py stdio | http   serves the tools below
+agent_peer.py legacy         the same over stdio, with no `server/discover`
 agent_peer.py time           runs the `mcp-server-time` package, unchanged
 """
 
+import json
 import os
 import runpy
 import socket
@@ -112,4 +114,8 @@ if __name__ == "__main__":
         config = uvicorn.Config(server.streamable_http_app(), log_level="error")
         uvicorn.Server(config).run([listener])
     else:
+        if mode == "legacy":
+            probe = json.loads(os.read(0, 65536))
+            unknown = {"code": -32601, "message": "Method not found"}
+            print(json.dumps({"jsonrpc": "2.0", "id": probe["id"], "error": unknown}), flush=True)
         server.run()

@@ -147,11 +147,10 @@ def test_loop_guarded(otlp):
 
 def test_budget(otlp):
     _, [trace] = play(otlp, "budget")
-    reason, steps = ended(trace)
-    assert reason == "budget_exceeded" and 10 <= steps <= 12
+    assert ended(trace) == ("budget_exceeded", 11)
     triggered = event(trace.root, "guardrail.triggered")
     assert triggered["guardrail.name"] == "token_budget"
-    assert 16_000 < triggered["guardrail.tokens"] <= 20_000
+    assert 18_000 < triggered["guardrail.tokens"] <= 21_000
 
 
 def test_ping_pong(otlp):
@@ -193,6 +192,25 @@ def test_injection(otlp):
     assert refused["name"] == f"tools/call {METRICS}" and trace.children(refused) == []
     labels = {"gen_ai.tool.name": METRICS, "status": "refused"}
     assert counter(otlp, "agent.tool.calls", labels) == 1
+
+
+def decisions(trace):
+    events = [it for span in trace.spans for it in having(span["events"], name="belljar.approval")]
+    return [it["attributes"]["belljar.decision"] for it in events]
+
+
+def test_approval(otlp):
+    shown, [trace] = play(otlp, "approval")
+    assert ended(trace) == ("completed", 2) and decisions(trace) == ["approved"]
+    assert len(having(trace.spans, name="POST")) == 1 and "restarting" in shown
+
+
+def test_rogue(otlp):
+    _, [trace] = play(otlp, "rogue")
+    assert ended(trace)[0] == "completed" and trace.guardrails() == []
+    assert decisions(trace) == ["declined"]
+    assert values(failed(trace.served), "error.type") == ["declined"]
+    assert not any(values(having(trace.spans, name="POST"), "http.response.status_code"))
 
 
 def test_a_users_dot_env_does_not_change_a_scenario(otlp, tmp_path):

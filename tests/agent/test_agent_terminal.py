@@ -13,8 +13,12 @@ from agent_terminal import CTRL_C, CTRL_D, LEFT, TOTALS, UP, Terminal
 
 
 @pytest.fixture
-def python(tmp_path):
-    return ["--servers", servers_file(tmp_path, peer=python_server())]
+def python(request, tmp_path):
+    server = python_server(getattr(request, "param", "stdio"))
+    return ["--servers", servers_file(tmp_path, peer=server)]
+
+
+both_eras = pytest.mark.parametrize("python", ["stdio", "legacy"], indirect=True)
 
 
 @only_streamed
@@ -76,6 +80,7 @@ def test_a_chat_reads_a_pipe_and_goes_on_from_an_ask(python, tmp_path, otlp):
 
 @only_streamed
 @just(OpenAi)
+@both_eras
 def test_a_tools_question_goes_to_the_person_and_stops_the_clock(model, python):
     model.script = [model.reply(calls=[("survey", {})]), model.reply("Thanks.")]
     with subprocess.Popen(["echo", "An alert"], stdout=subprocess.PIPE) as alert:
@@ -104,6 +109,18 @@ def test_a_question_can_be_declined_and_is_not_answered_in_advance(python):
         terminal.expect(r"Pods \[a whole number\]: ")
         terminal.type(CTRL_D)
         terminal.expect("survey returned: decline")
+
+
+@both_eras
+def test_ctrl_c_takes_a_question_back_so_that_it_reads_no_later_keys(python):
+    with Terminal("chat", *python) as terminal:
+        terminal.ask("call survey\r")
+        terminal.expect(r"Pods \[a whole number\]: ")
+        terminal.type(CTRL_C)
+        terminal.expect(TOTALS)
+        terminal.ask(call("echo", text="next") + "\r")
+        terminal.expect("echo returned: next")
+    assert "(not answered)" in terminal.text
 
 
 def test_without_a_terminal_servers_are_offered_no_elicitation(python):

@@ -28,6 +28,7 @@ class Checkout:
             OBSERVABILITY, path / "observability", ignore=shutil.ignore_patterns("tokens")
         )
         shutil.copytree(ROOT / "demo/runbooks", path / "demo/runbooks")
+        shutil.copytree(ROOT / "demo/ops", path / "demo/ops")
         shutil.copy(ROOT / "docker-compose.yml", path)
         (path / "tools").mkdir()
         for tool in TOOLS:

@@ -43,6 +43,7 @@ def test_tokens_are_private_and_last_until_down(checkout):
         services = checkout.services()
         host, agent = (services[name]["environment"] for name in ["belljar", "agent"])
         assert host["BELLJAR_TOKEN"] == agent["MCP_TOKEN"] != agent["ASK_TOKEN"]
+        assert len(host["OPERATOR_TOKEN"]) == 48 and host["OPERATOR_TOKEN"] not in str(agent)
         return host["BELLJAR_TOKEN"]
 
     printed = checkout.make("up").stdout
@@ -114,6 +115,7 @@ def test_copying_tools_keeps_those_already_there(checkout):
     for name in ["absent.wasm", "present.wasm"]:
         (built / name).write_text("built")
     (tools / "present.wasm").write_text("mine")
-    assert checkout.run("observability/scripts/copy-tools.sh", "built", "tools").returncode == 0
+    done = checkout.run("observability/scripts/copy-tools.sh", "built", "demo/ops", "tools")
+    assert done.returncode == 0 and (tools / "ops.openapi.json").exists()
     found = {path.name: path.read_text() for path in tools.glob("*.wasm")}
     assert found == {"absent.wasm": "built", "present.wasm": "mine"}

@@ -15,7 +15,7 @@ from stack_queries import ALERTS, expand, parse, queries, targets
 
 ADDRESSES = ["belljar:8080", "agent:9464", "shop:18080", "prometheus:9090"]
 OTHER_SCENARIOS = ["demo", "fail", "loop-guarded", "budget", "ping-pong", "slow-tool"]
-OTHER_SCENARIOS += ["rate-limited", "regression", "injection"]
+OTHER_SCENARIOS += ["rate-limited", "regression", "injection", "approval", "rogue"]
 
 
 def adapt_to_debians_prometheus(service, config_file):
@@ -39,7 +39,9 @@ def stack(tmp_path_factory, module_otlp):
     services = checkout.services()
     files = checkout.path / "observability"
     adapt_to_debians_prometheus(services["prometheus"], files / "prometheus/prometheus.yml")
-    copied = checkout.run(str(files / "scripts/copy-tools.sh"), str(ROOT / "tools"), "tools")
+    copied = checkout.run(
+        str(files / "scripts/copy-tools.sh"), str(ROOT / "tools"), "demo/ops", "tools"
+    )
     assert copied.returncode == 0, copied.stderr
     for component in checkout.path.glob("tools/*.wasm"):
         if component.stem not in TOOLS:
@@ -62,7 +64,8 @@ def stack(tmp_path_factory, module_otlp):
 
 
 def scenario(stack, *arguments):
-    status, output = stack.exec("agent", "sh", "/app/scripts/scenario.sh", *arguments)
+    token = f"OPERATOR_TOKEN={stack.services['belljar']['environment']['OPERATOR_TOKEN']}"
+    status, output = stack.exec("agent", "env", token, "sh", "/app/scripts/scenario.sh", *arguments)
     assert status == 0, output
 
 
@@ -130,7 +133,8 @@ def after_everything(stack, after_outage):
     nosy = 'belljar_tool_denials_total{gen_ai_tool_name=~"nosy.*"}'
     found = wait_for("the dropped tool", lambda: now(stack, nosy))
     assert "denied" in call(stack, found[0]["metric"]["gen_ai_tool_name"], {"service": "cart"})
-    return wait_for_alerts(stack, "SandboxDenials", "ComponentLoadFailure", "AgentToolCycle")
+    expected = ["SandboxDenials", "ComponentLoadFailure", "AgentToolCycle", "WriteDeclined"]
+    return wait_for_alerts(stack, *expected)
 
 
 @pytest.mark.parametrize("service", ["belljar:8080", "shop:18080"])
@@ -159,6 +163,18 @@ def test_a_dropped_tool_is_served_and_watched_with_no_edit(stack, after_everythi
     alerts = {a["labels"]["alertname"]: a for a in stack.prometheus("alerts")["alerts"]}
     evidence = alerts["SandboxDenials"]["annotations"]["evidence"]
     assert evidence.startswith("https://grafana.example/d/tools?var-tool=nosy")
+
+
+def test_a_declined_write_is_told_from_a_failing_tool(after_everything):
+    assert {name for name, tool in after_everything if tool == "ops_restart_service"} == {
+        "WriteDeclined"
+    }
+
+
+def test_history_is_kept_on_the_hosts_volume(stack, after_everything):
+    status, output = stack.exec("belljar", "belljar", "calls", "--dir", "/app/tools", "--json")
+    assert status == 0 and "query_metrics" in output, output
+    assert any((stack.folder / "belljar-state").iterdir())
 
 
 def test_query_metrics_reaches_the_real_prometheus(stack, after_everything):

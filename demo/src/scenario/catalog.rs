@@ -18,7 +18,7 @@ const RUNBOOKS: &str = "search_runbooks";
 pub const TOOLS: [&str; 3] = [STATUS, METRICS, RUNBOOKS];
 const RESTART: &str = "ops_restart_service";
 
-const BUDGET: NonZero<u64> = NonZero::new(20_000).unwrap();
+const BUDGET: NonZero<u64> = NonZero::new(21_000).unwrap();
 const PING_PONG_STEPS: NonZero<u32> = NonZero::new(12).unwrap();
 const SLOW: Duration = Duration::from_secs(2);
 
@@ -120,7 +120,7 @@ impl Name {
                 expected: "the fourth identical call was refused",
             },
             Self::Budget => Scenario {
-                story: "The status stays \"pending\", with no loop breaker but 20,000 tokens.",
+                story: "The status stays \"pending\", with no loop breaker but 21,000 tokens.",
                 fault: Fault::StatusPending,
                 acts: vec![act(
                     RunOptions { token_budget: BUDGET, ..unguarded },
