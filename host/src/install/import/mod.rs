@@ -54,7 +54,7 @@ impl Move {
                 let lines =
                     headers.iter().map(|(name, it)| format!("{name}: {}", values.header(name, it)));
                 let options = lines.flat_map(|line| ["--header".into(), line]).collect();
-                (format!("mcp:{}", values.own("url", &url)), options, Vec::new(), Pairs::new())
+                (format!("mcp:{}", values.url(&url)), options, Vec::new(), Pairs::new())
             }
             Launch::Npm { package, bin, args, env } => {
                 let options = bin.into_iter().flat_map(|bin| ["--bin".into(), bin]).collect();

@@ -49,6 +49,17 @@ impl Rewriter<'_> {
         }
     }
 
+    /// Only a query's secret values become variables, so that the address can still be read.
+    pub fn url(&mut self, url: &str) -> String {
+        let Some((address, query)) = url.split_once('?') else { return self.own("url", url) };
+        let address = self.own("url", address);
+        let pairs = query.split('&').map(|pair| match pair.split_once('=') {
+            Some((key, value)) => format!("{key}={}", self.own(key, value)),
+            None => self.own("query", pair),
+        });
+        format!("{address}?{}", pairs.collect::<Vec<_>>().join("&"))
+    }
+
     /// A value may follow its flag, or be joined to it by `=`.
     pub fn arguments(&mut self, args: &[String]) -> Vec<String> {
         let flags = [""].into_iter().chain(args.iter().map(String::as_str));
@@ -64,7 +75,7 @@ impl Rewriter<'_> {
     }
 
     /// A value whose variable, if it needs one, is named after the server.
-    pub fn own(&mut self, name: &str, value: &str) -> String {
+    fn own(&mut self, name: &str, value: &str) -> String {
         self.rewrite(name, &spelled(&format!("{}_{name}", self.server)), value)
     }
 
