@@ -1,4 +1,4 @@
-// How esbuild bundles the shim. Only this project's own code and pinned libraries pass through here.
+// How esbuild bundles the shim. Only our own code and pinned libraries pass through here.
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 

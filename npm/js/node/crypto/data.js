@@ -3,7 +3,11 @@ import { equalBytes } from "@noble/ciphers/utils.js";
 import { view } from "../bytes.js";
 import { coded, wrongType } from "../errors.js";
 
-/** @param {any} data Text, bytes or a secret key. @param {BufferEncoding} [encoding] @returns {Uint8Array} */
+/**
+ * @param {any} data Text, bytes or a secret key.
+ * @param {BufferEncoding} [encoding]
+ * @returns {Uint8Array}
+ */
 export function bytesOf(data, encoding) {
   if (typeof data === "string") return view(Buffer.from(data, encoding));
   if (ArrayBuffer.isView(data) || data instanceof ArrayBuffer) return view(data);

@@ -76,7 +76,10 @@ export const digests = {
 };
 
 export const derivations = {
-  /** @type {(password: unknown, salt: unknown, rounds: number, length: number, hash: string) => Uint8Array} */
+  /**
+   * @type {(password: unknown, salt: unknown, rounds: number, length: number, hash: string) =>
+   *   Uint8Array}
+   */
   pbkdf2: (password, salt, c, dkLen, hash) =>
     Buffer.from(pbkdf2(hashNamed(hash), bytesOf(password), bytesOf(salt), { c, dkLen })),
   /** @type {(password: unknown, salt: unknown, length: number, options?: any) => Uint8Array} */
@@ -85,7 +88,10 @@ export const derivations = {
     const { N = cost, r = blockSize, p = parallelization } = options;
     return Buffer.from(scrypt(bytesOf(password), bytesOf(salt), { N, r, p, dkLen }));
   },
-  /** @type {(hash: string, key: unknown, salt: unknown, info: unknown, length: number) => ArrayBuffer} */
+  /**
+   * @type {(hash: string, key: unknown, salt: unknown, info: unknown, length: number) =>
+   *   ArrayBuffer}
+   */
   hkdf: (hash, key, salt, info, length) =>
     hkdf(hashNamed(hash), bytesOf(key), bytesOf(salt), bytesOf(info), length).slice().buffer,
 };

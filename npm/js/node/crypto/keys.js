@@ -76,7 +76,11 @@ export function createPrivateKey(input) {
 export const createSecretKey = (key, encoding) =>
   new KeyObject({ kty: "oct", k: der.toField(bytesOf(key, encoding)) });
 
-/** RSA is left out: finding its primes would take minutes. @param {string} type @param {any} options */
+/**
+ * RSA is left out: finding its primes would take minutes.
+ * @param {string} type
+ * @param {any} options
+ */
 export function generateKeyPair(type, options = {}) {
   const { namedCurve, publicKeyEncoding, privateKeyEncoding } = options;
   const named = Object.keys(der.CURVES).find((crv) =>

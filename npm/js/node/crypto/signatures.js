@@ -28,7 +28,8 @@ function rsaScheme(digest, modulus, { padding, saltLength }) {
 /**
  * @param {string | null | undefined} algorithm
  * @param {any} key The key, or options that hold it.
- * @returns {{ sign(data: Uint8Array): Uint8Array, verify(data: Uint8Array, signature: Uint8Array): boolean }}
+ * @returns {{ sign(data: Uint8Array): Uint8Array, verify(data: Uint8Array, signature: Uint8Array):
+ *   boolean }}
  */
 function signer(algorithm, key) {
   const jwk = jwkOf(key);
@@ -65,7 +66,12 @@ export function sign(algorithm, data, key) {
   return Buffer.from(signer(algorithm, key).sign(bytesOf(data)));
 }
 
-/** @param {string | null} algorithm @param {unknown} data @param {unknown} key @param {unknown} signature */
+/**
+ * @param {string | null} algorithm
+ * @param {unknown} data
+ * @param {unknown} key
+ * @param {unknown} signature
+ */
 export function verify(algorithm, data, key, signature) {
   const scheme = signer(algorithm, key);
   const [message, claimed] = [bytesOf(data), bytesOf(signature)];

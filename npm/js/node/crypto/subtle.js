@@ -28,7 +28,12 @@ export class CryptoKey {
   /** @type {keys.KeyObject} */
   [INNER];
 
-  /** @param {keys.KeyObject} key @param {Algorithm} algorithm @param {boolean} extractable @param {string[]} usages */
+  /**
+   * @param {keys.KeyObject} key
+   * @param {Algorithm} algorithm
+   * @param {boolean} extractable
+   * @param {string[]} usages
+   */
   constructor(key, algorithm, extractable, usages) {
     const { modulusLength } = key.asymmetricKeyDetails;
     const length = (key.symmetricKeySize ?? 0) * 8;
@@ -54,7 +59,13 @@ function usable(key, usage) {
   throw new DOMException(`Unable to use this key to ${usage}`, "InvalidAccessError");
 }
 
-/** @param {string} format @param {any} data @param {string | Algorithm} given @param {boolean} extractable @param {string[]} usages */
+/**
+ * @param {string} format
+ * @param {any} data
+ * @param {string | Algorithm} given
+ * @param {boolean} extractable
+ * @param {string[]} usages
+ */
 function importKey(format, data, given, extractable, usages) {
   const algorithm = algorithmOf(given);
   let key;
@@ -92,7 +103,12 @@ function generateKey(given, extractable, usages) {
   };
 }
 
-/** node:crypto's digest and key for a signature. @param {string | Algorithm} given @param {CryptoKey} key @param {string} usage */
+/**
+ * node:crypto's digest and key for a signature.
+ * @param {string | Algorithm} given
+ * @param {CryptoKey} key
+ * @param {string} usage
+ */
 function signing(given, key, usage) {
   const { name, hash = key.algorithm.hash, saltLength } = algorithmOf(given);
   const padding = name === "RSA-PSS" ? signatures.PSS_PADDING : undefined;
@@ -110,7 +126,12 @@ function sign(given, key, data) {
   return arrayBuffer(signatures.sign(digest, data, options));
 }
 
-/** @param {string | Algorithm} given @param {CryptoKey} key @param {ArrayBuffer} signature @param {unknown} data */
+/**
+ * @param {string | Algorithm} given
+ * @param {CryptoKey} key
+ * @param {ArrayBuffer} signature
+ * @param {unknown} data
+ */
 function verify(given, key, signature, data) {
   const { digest, options } = signing(given, key, "verify");
   if (key.type !== "secret") return signatures.verify(digest, data, options, signature);
@@ -118,7 +139,10 @@ function verify(given, key, signature, data) {
   return expected.length === signature.byteLength && timingSafeEqual(expected, signature);
 }
 
-/** @param {"encrypt" | "decrypt"} usage @returns {(algorithm: Algorithm, key: CryptoKey, data: unknown) => ArrayBuffer} */
+/**
+ * @param {"encrypt" | "decrypt"} usage
+ * @returns {(algorithm: Algorithm, key: CryptoKey, data: unknown) => ArrayBuffer}
+ */
 const ciphering =
   (usage) =>
   ({ name, iv, additionalData, tagLength = 128 }, key, data) => {

@@ -9,7 +9,10 @@ import { Mount } from "./mount.js";
 import { Stats } from "./stats.js";
 import { locate, pathText, volumeAt } from "./volumes.js";
 
-/** @typedef {{ path: string, access: Access, position: number, mounted: boolean, file?: OpenFile }} Descriptor */
+/**
+ * @typedef {{ path: string, access: Access, position: number, mounted: boolean, file?: OpenFile }}
+ *   Descriptor
+ */
 
 /** @type {Map<number, Descriptor>} */
 const descriptors = new Map();
@@ -56,7 +59,11 @@ export function releaseFiles() {
   }
 }
 
-/** Node takes these one by one or as options. @param {ArrayBufferView} buffer @param {any[]} rest */
+/**
+ * Node takes these one by one or as options.
+ * @param {ArrayBufferView} buffer
+ * @param {any[]} rest
+ */
 function range(buffer, [first, second, third]) {
   const given =
     first && typeof first === "object" ? first : { offset: first, length: second, position: third };

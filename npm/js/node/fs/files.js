@@ -11,7 +11,12 @@ const COPYFILE_EXCL = 1;
 export const optionsOf = (options) =>
   typeof options === "string" ? { encoding: options } : (options ?? {});
 
-/** @template T @param {any} file A path or a descriptor. @param {string} flags @param {(fd: number) => T} work */
+/**
+ * @template T
+ * @param {any} file A path or a descriptor.
+ * @param {string} flags
+ * @param {(fd: number) => T} work
+ */
 function opened(file, flags, work) {
   if (typeof (file?.fd ?? file) === "number") return work(file.fd ?? file);
   const fd = open(file, flags);
@@ -72,7 +77,11 @@ export function rm(path, { force = false, recursive = false } = {}) {
   rmdir(path);
 }
 
-/** @param {unknown} source @param {unknown} target @param {import("node:fs").CopySyncOptions} options */
+/**
+ * @param {unknown} source
+ * @param {unknown} target
+ * @param {import("node:fs").CopySyncOptions} options
+ */
 export function cp(source, target, options = {}) {
   const [from, to] = [pathText(source), pathText(target)];
   if (options.filter && !options.filter(from, to)) return;

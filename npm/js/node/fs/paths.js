@@ -76,7 +76,11 @@ export const utimes = (name, accessed, modified) =>
     volume.setTimes(path, milliseconds(accessed), milliseconds(modified)),
   );
 
-/** @param {unknown} name @param {any} [options] @returns {string | undefined} The first one made. */
+/**
+ * @param {unknown} name
+ * @param {any} [options]
+ * @returns {string | undefined} The first one made.
+ */
 export function mkdir(name, options) {
   if (!options?.recursive) return void at("mkdir", name, (volume, path) => volume.mkdir(path));
   if (stat(name, { throwIfNoEntry: false })?.isDirectory()) return undefined;

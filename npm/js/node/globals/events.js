@@ -44,7 +44,10 @@ class DetailedEvent extends BaseEvent {
 export let listenersOf;
 
 class Target {
-  /** By type, each listener and whether it fires once. @type {Map<string, Map<Listener, boolean>>} */
+  /**
+   * By type, each listener and whether it fires once.
+   * @type {Map<string, Map<Listener, boolean>>}
+   */
   #listeners = new Map();
 
   static {

@@ -17,7 +17,11 @@ export function exposeClasses(classes) {
   expose(classes);
 }
 
-/** Adds or replaces methods, hidden from `for in`. @param {object} target @param {object} methods */
+/**
+ * Adds or replaces methods, hidden from `for in`.
+ * @param {object} target
+ * @param {object} methods
+ */
 export function patch(target, methods) {
   for (const [name, value] of Object.entries(methods)) {
     Object.defineProperty(target, name, { value, writable: true, configurable: true });

@@ -39,7 +39,8 @@ const utf16 = (labels, bigEndian) => ({
 });
 
 /**
- * @typedef {{ labels: RegExp, whole(bytes: Uint8Array): number, decode(bytes: Uint8Array): string }} Codec
+ * @typedef {{ labels: RegExp, whole(bytes: Uint8Array): number, decode(bytes: Uint8Array): string
+ *   }} Codec
  * @type {Record<string, Codec>}
  */
 const CODECS = {

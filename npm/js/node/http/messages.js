@@ -53,7 +53,10 @@ export class IncomingMessage extends Readable {
 
 export class OutgoingMessage extends Writable {
   headersSent = false;
-  /** By lower-case name, each name as it was given and its value. @type {Map<string, [string, any]>} */
+  /**
+   * By lower-case name, each name as it was given and its value.
+   * @type {Map<string, [string, any]>}
+   */
   #headers = new Map();
 
   /** @param {string} name @param {unknown} value */

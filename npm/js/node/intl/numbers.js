@@ -13,7 +13,11 @@ const SYMBOLS = { USD: "$", EUR: "€", GBP: "£" };
 /** The fewest and most fraction digits. @type {Record<string, number[]>} */
 const DIGITS = { decimal: [0, 3], percent: [0, 0], currency: [2, 2] };
 
-/** Rounds the decimal digits, half away from zero. @param {number | bigint} number @param {number} places */
+/**
+ * Rounds the decimal digits, half away from zero.
+ * @param {number | bigint} number
+ * @param {number} places
+ */
 function scaled(number, places) {
   const [, whole, fraction = "", exponent = 0] =
     /(\d+)(?:\.(\d+))?(?:e(.+))?/.exec(String(number)) ?? [];
@@ -22,7 +26,11 @@ function scaled(number, places) {
   return shift >= 0n ? digits * 10n ** shift : (digits + 10n ** -shift / 2n) / 10n ** -shift;
 }
 
-/** @param {number | bigint} number @param {unknown} [locales] @param {import("./settings.js").Options} options */
+/**
+ * @param {number | bigint} number
+ * @param {unknown} [locales]
+ * @param {import("./settings.js").Options} options
+ */
 export function formatNumber(number, locales, options = {}) {
   requireKnown(locales, options, KNOWN);
   if (!Number.isFinite(Number(number))) return String(number).replace("Infinity", "∞");

@@ -4,7 +4,11 @@ import { unsupported } from "../errors.js";
 
 /** @typedef {Record<string, any>} Options */
 
-/** @param {unknown} locales @param {Options} options @param {Record<string, RegExp>} known Each option's values. */
+/**
+ * @param {unknown} locales
+ * @param {Options} options
+ * @param {Record<string, RegExp>} known Each option's values.
+ */
 export function requireKnown(locales, options, known) {
   const [locale = "en"] = [locales ?? []].flat();
   if (!/^(en(-US)?|default)$/i.test(String(locale))) throw unsupported(`The locale ${locale}`);

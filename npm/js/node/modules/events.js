@@ -5,7 +5,11 @@ import { listenersOf } from "../globals/events.js";
 
 /** @typedef {{ signal?: AbortSignal, close?: string[] }} Options */
 
-/** @param {any} source An emitter or an EventTarget. @param {string} type @param {Callback} listener */
+/**
+ * @param {any} source An emitter or an EventTarget.
+ * @param {string} type
+ * @param {Callback} listener
+ */
 function listen(source, type, listener) {
   const [add, remove] = source.on
     ? ["on", "removeListener"]
