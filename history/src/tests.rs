@@ -11,6 +11,8 @@ use prost::Message;
 
 use crate::{Completeness, Entry, Filter, History, Labels, MIN_SIZE, Options, Place, Reader};
 
+type Matches<'a> = &'a dyn Fn(&Entry<&str>) -> bool;
+
 fn history(folder: &Path) -> History {
     let (place, keep) = (Place::Folder(folder.into()), Duration::from_secs(3600));
     History::new(Options { place, folder: "tools".into(), size: MIN_SIZE, keep })
@@ -65,7 +67,7 @@ fn every_filter_pages_through_exactly_what_matches() {
     let any = Filter::default;
     let middle = start + 20_500_000;
     let prefix = hex::encode(calls[7].id)[..1].to_owned();
-    let cases: [(Filter, &dyn Fn(&Entry<&str>) -> bool); 8] = [
+    let cases: [(Filter, Matches); 8] = [
         (any(), &|_| true),
         (Filter { tool: text("b"), caller: text("bob"), ..any() }, &|it| {
             it.labels.tool == "b" && it.labels.caller == "bob"

@@ -16,7 +16,7 @@ pub struct Denial {
     pub component: String,
     pub capability: String,
     pub what: String,
-    command: Option<String>,
+    pub command: Option<String>,
     note: String,
 }
 

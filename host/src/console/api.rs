@@ -14,9 +14,8 @@ use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::finding::{self, Wanted};
+use super::granted::is_granted;
 use super::traces::Layout;
-use crate::catalog::Snapshot;
-use crate::history::Denial;
 use crate::invoke::{Host, NoClient, RequestInfo, Resumption};
 use crate::source::Request;
 
@@ -79,13 +78,6 @@ async fn state(State(sources): Shared) -> Json<Value> {
         "components": snapshot.report().components,
         "denials": denials,
     }))
-}
-
-fn is_granted(denial: &Denial, snapshot: &Snapshot) -> bool {
-    let mut components = snapshot.tools.values().map(|tool| &tool.item.component);
-    let component = components.find(|component| component.stem == denial.component);
-    component
-        .is_some_and(|it| it.sandbox.grants.ask.iter().any(|ask| denial.what.ends_with(ask.name())))
 }
 
 fn arguments(body: Result<Bytes, BytesRejection>) -> Answer<Map<String, Value>> {

@@ -3,6 +3,7 @@
 mod api;
 mod approvals;
 mod finding;
+mod granted;
 mod guard;
 mod page;
 mod summary;
