@@ -19,6 +19,8 @@ pub use stamp::Stamp;
 pub use values::{FilePath, FolderPath, Rate, Secret, Size, Text, Timeout};
 pub use watched::{Due, Watched};
 
+/// What web pages and word processors put in place of spaces and quotes.
+const LOOKALIKES: [char; 5] = ['\u{a0}', '“', '”', '‘', '’'];
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
 /// A file's meaning, and what else it rests on. A file that failed has sources too.
@@ -75,7 +77,13 @@ fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
         let line = before.matches('\n').count() + 1;
         let key = text.lines().nth(line - 1).and_then(leading_key);
         let key = key.map(|key| format!(" (`{key}`)")).unwrap_or_default();
-        anyhow!("{}:{line}{key}: {}", path.display(), explain(error.message()))
+        let is_pasted = text.lines().nth(line - 1).is_some_and(|it| it.contains(LOOKALIKES));
+        let hint = if is_pasted && text.parse::<toml::Table>().is_err() {
+            "; the line has a no-break space or a curly quote, so retype it"
+        } else {
+            ""
+        };
+        anyhow!("{}:{line}{key}: {}{hint}", path.display(), explain(error.message()))
     })
 }
 
@@ -85,7 +93,9 @@ pub fn leading_key(line: &str) -> Option<&str> {
 }
 
 fn explain(message: &str) -> String {
-    let message = message.replace("a nonzero u32", "a whole number above zero");
+    let message = ["a nonzero u32", "a nonzero usize"]
+        .iter()
+        .fold(message.to_owned(), |message, it| message.replace(it, "a whole number above zero"));
     if message.starts_with("invalid type: string")
         && let Some((_, expected)) = message.rsplit_once(", expected ")
     {
