@@ -59,7 +59,7 @@ impl ComponentInstanceState for State {
         take: impl FnOnce(&[u8]) + Send,
     ) {
         match self.values.remove(name) {
-            Some(Value::Memory(bytes)) => take(&bytes),
+            Some(Value::Memory(bytes)) => take(bytes),
             _ => self.complete = false,
         }
     }

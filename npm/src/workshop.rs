@@ -3,6 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
@@ -18,6 +19,7 @@ type Files = &'static [(&'static str, &'static [u8])];
 static BUILDER: Files = include!(concat!(env!("OUT_DIR"), "/builder.rs"));
 static ENGINE: Files = include!(concat!(env!("OUT_DIR"), "/js.rs"));
 const BUILTINS: &str = include_str!("../js/node/builtins.json");
+const STALE_AFTER: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 /// Its folder holds programs, so only this user may be able to write there.
 pub struct Workshop(PathBuf);
@@ -92,10 +94,26 @@ impl Workshop {
         Ok(nested.with_context(damaged)?.contents.to_vec())
     }
 
+    /// Removes what earlier releases made, and what a build that was killed left behind.
+    fn clear_out(&self) -> Result<()> {
+        let current = [version(BUILDER), version(ENGINE)];
+        for entry in self.0.read_dir()?.flatten() {
+            let age = entry.metadata().and_then(|it| it.modified()).map(|it| it.elapsed());
+            let name = entry.file_name().display().to_string();
+            if matches!(age, Ok(Ok(age)) if age > STALE_AFTER)
+                && !current.iter().any(|version| name.contains(version))
+            {
+                fs::remove_dir_all(entry.path()).or_else(|_| fs::remove_file(entry.path())).ok();
+            }
+        }
+        Ok(())
+    }
+
     /// A project with its dependencies, in a folder that goes when it is dropped.
     async fn set_up(&self, files: Files) -> Result<TempDir> {
         let write = || {
             fs::create_dir_all(&self.0)?;
+            self.clear_out()?;
             let project = tempfile::tempdir_in(&self.0)?;
             for (name, bytes) in files.iter().filter(|(name, _)| *name != ".npmrc") {
                 let path = project.path().join(name);
