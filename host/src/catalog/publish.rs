@@ -104,7 +104,9 @@ impl Publisher {
                 && entry.offered().is_some()
                 && (clash.is_none() || names.named.contains(&entry.stem));
             let error = refusal.cloned().or(entry.error()).or(clash.cloned());
-            status(entry, serving, error.map(|error| redactor.hide_secrets(&error).into()))
+            let hidden = |text: String| redactor.hide_secrets(&text).into();
+            let status = status(entry, serving, error.map(hidden));
+            Status { warnings: status.warnings.into_iter().map(hidden).collect(), ..status }
         });
         let mut snapshot = Snapshot {
             warnings: warnings::of_idle_manifests(idle.values(), &file.path, entries).collect(),
@@ -132,11 +134,13 @@ fn status(entry: &Entry, serving: bool, error: Option<String>) -> Status {
     let skipped = offer.iter().flat_map(|offer| &offer.skipped);
     let mut warnings: Vec<_> =
         skipped.map(|it| format!("`{}` is skipped: {}", it.name, it.reason)).collect();
+    let sandboxed = manifest.is_none_or(|manifest| manifest.mcp.is_none());
     if let Some(tools) = offer.map(|offer| &offer.withheld_claims).filter(|it| !it.is_empty()) {
         warnings.push(format!(
-            "readOnlyHint is withheld from {}, since nothing enforces it; to enforce it, add \
+            "readOnlyHint is withheld from {}, since nothing enforces it; to {} it, add \
              `read_only = true` under [tools.{}]",
             clip(&tools.join(", "), LISTED_CHARS),
+            if sandboxed { "enforce" } else { "vouch for" },
             if let [only] = &tools[..] { only } else { "NAME" }
         ));
     }
@@ -161,7 +165,7 @@ fn status(entry: &Entry, serving: bool, error: Option<String>) -> Status {
             (false, true) => Phase::Loading,
             (false, false) => Phase::Failed,
         },
-        sandboxed: manifest.is_none_or(|manifest| manifest.mcp.is_none()),
+        sandboxed,
         error,
         warnings,
         grants: manifest.map(|manifest| manifest.describe_grants()).unwrap_or_default(),

@@ -47,7 +47,7 @@ pub fn call(
         "flood" => Ok("x".repeat(20 << 20)),
         _ => panic!("asked to crash"),
     };
-    let (is_error, (Ok(text) | Err(text))) = (outcome.is_err(), outcome);
+    let (is_error, Ok(text) | Err(text)) = (outcome.is_err(), outcome);
     Ok(json!({"content": [{"type": "text", "text": text}], "isError": is_error}))
 }
 

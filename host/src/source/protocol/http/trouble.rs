@@ -1,6 +1,5 @@
 //! Why there is no reply. No message holds the server's address, which may hold a secret.
 
-use belljar_telemetry::redact::clip;
 use http::{HeaderMap, StatusCode, header};
 use rmcp::model::ErrorData;
 use wasmtime_wasi_http::Error;
@@ -8,7 +7,7 @@ use wasmtime_wasi_http::Error;
 use crate::config::Size;
 use crate::source::Fault;
 
-const QUOTED_CHARS: usize = 300;
+const QUOTED_BYTES: usize = 300;
 
 #[derive(Debug, thiserror::Error)]
 pub enum Trouble {
@@ -90,10 +89,15 @@ impl From<Trouble> for Fault {
     }
 }
 
+/// A server may quote the token that it was sent. Half of one would escape redaction, so the cut
+/// falls between words.
 fn quote(text: &str) -> String {
-    match clip(text.trim(), QUOTED_CHARS) {
-        start if start.is_empty() => "(nothing)".into(),
-        start => start.into(),
+    let text = text.trim();
+    let start = &text[..text.floor_char_boundary(QUOTED_BYTES)];
+    match start {
+        "" => "(nothing)".into(),
+        _ if start == text => text.into(),
+        _ => format!("{}…", start.trim_end_matches(|c| !" \n\"<>[]{}".contains(c))),
     }
 }
 
