@@ -58,7 +58,7 @@ impl ComponentInstanceState for State {
         name: &str,
         take: impl FnOnce(&[u8]) + Send,
     ) {
-        match self.values.remove(name) {
+        match self.values.get(name) {
             Some(Value::Memory(bytes)) => take(bytes),
             _ => self.complete = false,
         }

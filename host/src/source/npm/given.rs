@@ -17,7 +17,11 @@ pub(super) struct Given {
 impl Given {
     pub fn by(grants: &Grants) -> Self {
         let args = grants.args.iter().map(|it| (it.as_str().to_owned(), it.to_string()));
-        let env = grants.env.values().map(|it| (it.value(), it.to_string()));
+        let env = grants
+            .env
+            .values()
+            .filter(|it| it.send_to().is_none())
+            .map(|it| (it.value(), it.to_string()));
         let private = args.chain(env).filter(|(value, written)| value != written);
         Self {
             args: grants.args.iter().map(|it| it.as_str().into()).collect(),
