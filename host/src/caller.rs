@@ -1,11 +1,31 @@
 //! Who is calling, and what they may do.
 
+use std::collections::BTreeMap;
 use std::sync::{Arc, LazyLock};
 
+use url::Url;
 use wildmatch::WildMatch;
 
-use crate::config::Rate;
+use crate::config::{Rate, Secret};
 use crate::throttle::Throttle;
+
+/// By name: each secret, or why it cannot be read.
+pub type CallerSecrets = BTreeMap<String, Result<Secret, String>>;
+
+/// The JWT that a caller came with, once `[oauth]` has validated it.
+#[derive(Clone)]
+pub struct PresentedToken {
+    pub jwt: Arc<str>,
+    pub digest: [u8; 32],
+    /// The only token servers that may see it.
+    pub token_urls: Arc<[Url]>,
+}
+
+impl PresentedToken {
+    pub fn may_be_exchanged_at(&self, url: &Url) -> bool {
+        self.token_urls.contains(url)
+    }
+}
 
 /// What the settings give a named caller, or all of a token's scopes together.
 #[derive(Clone, Default, PartialEq)]
@@ -14,10 +34,11 @@ pub struct CallerRights {
     pub rate: Option<Rate>,
     pub read_only: bool,
     pub approver: bool,
+    pub secrets: CallerSecrets,
 }
 
 /// It holds the caller's rate, so keep one across requests.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Caller {
     /// Set for a caller that authenticated.
     pub name: Option<Arc<str>>,
@@ -26,6 +47,8 @@ pub struct Caller {
     /// Whether it may decide the writes that are held for others.
     pub is_approver: bool,
     pub throttle: Option<Throttle>,
+    pub secrets: CallerSecrets,
+    pub token: Option<PresentedToken>,
     /// With none, it may use nothing.
     patterns: Vec<WildMatch>,
 }
@@ -37,6 +60,7 @@ impl Caller {
             throttle: rights.rate.map(Throttle::new),
             read_only: rights.read_only,
             is_approver: rights.approver,
+            secrets: rights.secrets.clone(),
             patterns: rights.tools.iter().map(|pattern| WildMatch::new(pattern)).collect(),
             ..Self::default()
         }

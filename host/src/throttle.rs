@@ -1,21 +1,23 @@
 //! Holding a caller or a component to its rate.
 
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
 use crate::config::Rate;
 
-/// Allows a rate's calls in one burst, and then as they accrue.
+/// Allows a rate's calls in one burst, and then as they accrue. Clones share the count.
+#[derive(Clone)]
 pub struct Throttle {
     pub rate: Rate,
     /// When the calls made so far are paid off.
-    paid_until: Mutex<Instant>,
+    paid_until: Arc<Mutex<Instant>>,
 }
 
 impl Throttle {
     pub fn new(rate: Rate) -> Self {
-        Self { rate, paid_until: Mutex::new(Instant::now()) }
+        Self { rate, paid_until: Arc::new(Mutex::new(Instant::now())) }
     }
 
     /// How long until a call is allowed, if not now.

@@ -11,6 +11,11 @@ use belljar_telemetry::expand;
 
 use super::Watched;
 
+/// Stands on both sides of a reference to the caller, which no variable's value can hold.
+pub(super) const CALLER_MARK: char = '\0';
+pub const ONLY_IN_CREDENTIALS: &str =
+    "${caller.…} works only in a rule's `headers` and in a secret that has `send_to`";
+
 /// What a file drew in from outside itself.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Sources {
@@ -24,6 +29,8 @@ pub(super) struct Reading {
     folder: PathBuf,
     pub sources: Sources,
     pub watched: Watched,
+    /// Whether the value being read may refer to the caller.
+    pub has_caller: bool,
 }
 
 thread_local! {
@@ -63,8 +70,20 @@ impl Reading {
     }
 
     fn look_up(&mut self, reference: &str) -> Result<String> {
+        if let Some(field) = reference.strip_prefix("caller.") {
+            ensure!(self.has_caller, ONLY_IN_CREDENTIALS);
+            let is_name = |it: &str| {
+                !it.is_empty() && it.chars().all(|c| c.is_ascii_alphanumeric() || "_-".contains(c))
+            };
+            ensure!(
+                field == "name" || field.strip_prefix("secrets.").is_some_and(is_name),
+                "expected ${{caller.name}} or ${{caller.secrets.NAME}}, which take no default"
+            );
+            return Ok(format!("{CALLER_MARK}{field}{CALLER_MARK}"));
+        }
         if let Some(written) = reference.strip_prefix("file:") {
             let written = self.expand(written, false)?;
+            ensure!(!written.contains(CALLER_MARK), "a file's path cannot depend on the caller");
             let path = self.path(&written);
             self.sources.secret_files.push(path.clone());
             self.watched.add(&path);

@@ -3,13 +3,16 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use serde::de::{Deserializer, MapAccess, Visitor};
+use serde::de::{self, Deserializer, MapAccess, Visitor};
 
-use super::{Secret, Text};
+use super::template::with_caller;
+use super::{Secret, Template, Text};
 
 /// Reads a table of headers. Those that say only what is sent or wanted are no secrets.
-pub fn headers<'de, D: Deserializer<'de>>(table: D) -> Result<BTreeMap<String, Secret>, D::Error> {
-    table.deserialize_map(Headers)
+pub fn headers<'de, D: Deserializer<'de>>(
+    table: D,
+) -> Result<BTreeMap<String, Template>, D::Error> {
+    with_caller(|| table.deserialize_map(Headers))
 }
 
 fn is_secret_header(name: &str) -> bool {
@@ -20,7 +23,7 @@ fn is_secret_header(name: &str) -> bool {
 struct Headers;
 
 impl<'de> Visitor<'de> for Headers {
-    type Value = BTreeMap<String, Secret>;
+    type Value = BTreeMap<String, Template>;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a table of headers")
@@ -36,7 +39,7 @@ impl<'de> Visitor<'de> for Headers {
             if name.to_ascii_lowercase().ends_with("authorization") {
                 value.redact_after_scheme();
             }
-            headers.insert(name, value);
+            headers.insert(name, Template::new(value).map_err(de::Error::custom)?);
         }
         Ok(headers)
     }

@@ -3,6 +3,7 @@
 mod expand;
 mod headers;
 mod stamp;
+mod template;
 mod values;
 mod watched;
 
@@ -13,9 +14,10 @@ use serde::de::DeserializeOwned;
 use url::{Host, Url};
 
 use expand::Reading;
-pub use expand::Sources;
+pub use expand::{ONLY_IN_CREDENTIALS, Sources};
 pub use headers::headers;
 pub use stamp::Stamp;
+pub use template::{Part, Template};
 pub use values::{FilePath, FolderPath, Rate, Secret, Size, Text, Timeout};
 pub use watched::{Due, Watched};
 
@@ -68,6 +70,11 @@ pub fn is_loopback(url: &Url) -> bool {
         Some(Host::Ipv6(address)) => address.is_loopback(),
         None => false,
     }
+}
+
+/// Whether nobody on the network can read or alter what goes to and from `url`.
+pub fn is_trustworthy(url: &Url) -> bool {
+    url.scheme() == "https" || url.scheme() == "http" && is_loopback(url)
 }
 
 /// The error gives the line's number, never its text, which may hold a secret.

@@ -104,6 +104,10 @@ impl Secret {
         reading(|it| it.sources.secrets.extend(token));
     }
 
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
     pub fn expose(&self) -> Arc<str> {
         self.0.clone()
     }

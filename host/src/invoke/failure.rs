@@ -270,5 +270,5 @@ pub(super) fn refusals(incidents: &Incidents) -> impl Iterator<Item = String> {
         }
         StoppedWrite::Declined(why) => why.clone(),
     });
-    denied.into_iter().chain(stopped)
+    denied.into_iter().chain(stopped).chain(incidents.no_token.clone())
 }

@@ -51,6 +51,8 @@ pub struct Incidents {
     pub denials: Vec<Denial>,
     pub limits: Vec<Limit>,
     pub approvals: Vec<Approval>,
+    /// A sentence that says which request lacked its OAuth token, and why.
+    pub no_token: Option<String>,
     /// The first one.
     pub stopped_write: Option<StoppedWrite>,
 }

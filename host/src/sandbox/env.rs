@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
+use anyhow::{Context, bail, ensure};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::value::MapAccessDeserializer;
@@ -11,7 +12,8 @@ use wasmtime::component::{ComponentType, Linker, Lower};
 use wasmtime_wasi::WasiCtxBuilder;
 
 use super::State;
-use crate::config::{Secret, Text};
+use super::http::SendTo;
+use crate::config::{ONLY_IN_CREDENTIALS, Secret, Template, Text};
 
 /// The drafts differ only in name.
 const CONFIG_INTERFACES: [&str; 3] = [
@@ -30,33 +32,68 @@ pub enum Variable {
     Integer(i64),
     Float(f64),
     Boolean(bool),
-    Secret(Held),
-    /// Text that is meant as a variable, although it has the name of a manifest's key.
+    Secret(#[schemars(with = "Table")] Secret),
+    /// The tool sees a placeholder.
+    #[schemars(skip)]
+    Placeholder(Box<SendTo>),
+    #[schemars(skip)]
     Deliberate {
         value: Text,
     },
 }
 
 /// Either of the tables that a variable may be.
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct Table {
-    secret: Option<Secret>,
+    /// Redacted from telemetry. Without `send_to`, the tool holds it.
+    secret: Option<Template>,
+    /// The tool sees a placeholder, which the host swaps for the secret in requests under this URL.
+    send_to: Option<Text>,
+    /// The one header in which it is swapped. Default: Authorization.
+    header: Option<String>,
+    /// The one query parameter in which it is swapped, in place of a header.
+    query: Option<String>,
+    /// Text that is meant as a variable, although it has the name of a manifest's key.
     value: Option<Text>,
 }
 
-/// A secret that the tool must hold itself. It is redacted from telemetry.
-#[derive(Clone, Debug, PartialEq, JsonSchema)]
-#[serde(deny_unknown_fields)]
-pub struct Held {
-    secret: Secret,
+impl Table {
+    fn variable(self, name: &str) -> anyhow::Result<Variable> {
+        let Self { secret, send_to, header, query, value } = self;
+        ensure!(
+            send_to.is_some() || header.is_none() && query.is_none(),
+            "`header` and `query` need `send_to`, the URL that the secret is for"
+        );
+        Ok(match (secret, send_to, value) {
+            (Some(secret), Some(to), None) => {
+                Variable::Placeholder(SendTo::new(name, secret, to, header, query)?.into())
+            }
+            (Some(secret), None, None) => {
+                Variable::Secret(secret.constant().context(ONLY_IN_CREDENTIALS)?.clone())
+            }
+            (None, None, Some(value)) => Variable::Deliberate { value },
+            _ => bail!("expected either `secret`, with or without `send_to`, or `value`"),
+        })
+    }
 }
 
 impl Variable {
+    pub fn send_to(&self) -> Option<&SendTo> {
+        if let Self::Placeholder(secret) = self { Some(secret) } else { None }
+    }
+
+    /// Whether the tool sees a value that the manifest does not spell out, and which may be secret.
+    pub fn holds_secret(&self) -> bool {
+        self.send_to().is_none() && self.value() != self.to_string()
+    }
+
+    /// What the tool sees.
     pub fn value(&self) -> String {
         match self {
             Self::Text(text) | Self::Deliberate { value: text } => text.as_str().into(),
-            Self::Secret(held) => held.secret.expose().to_string(),
+            Self::Secret(secret) => secret.as_str().into(),
+            Self::Placeholder(secret) => secret.placeholder().into(),
             Self::Integer(_) | Self::Float(_) | Self::Boolean(_) => self.to_string(),
         }
     }
@@ -69,7 +106,8 @@ impl fmt::Display for Variable {
             Self::Float(number) => write!(f, "{number:?}"),
             Self::Integer(number) => number.fmt(f),
             Self::Boolean(flag) => flag.fmt(f),
-            Self::Secret(held) => write!(f, "{:?}", held.secret),
+            Self::Secret(secret) => write!(f, "{secret:?}"),
+            Self::Placeholder(secret) => write!(f, "[secret], {secret}"),
         }
     }
 }
@@ -155,11 +193,8 @@ impl<'de> Visitor<'de> for VariableVisitor<'_> {
     }
 
     fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Variable, A::Error> {
-        match Table::deserialize(MapAccessDeserializer::new(table))? {
-            Table { secret: Some(secret), value: None } => Ok(Variable::Secret(Held { secret })),
-            Table { secret: None, value: Some(value) } => Ok(Variable::Deliberate { value }),
-            _ => Err(de::Error::custom("expected either `secret` or `value`")),
-        }
+        let table = Table::deserialize(MapAccessDeserializer::new(table))?;
+        table.variable(self.name).map_err(de::Error::custom)
     }
 }
 

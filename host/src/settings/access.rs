@@ -11,7 +11,7 @@ use std::sync::Arc;
 use url::Url;
 
 use crate::caller::CallerRights;
-use crate::config::{Rate, Secret, Size, Text, Timeout, is_loopback};
+use crate::config::{Rate, Secret, Size, Text, Timeout, is_trustworthy};
 
 /// Shorter tokens can be guessed.
 const MIN_TOKEN_LENGTH: usize = 16;
@@ -97,20 +97,33 @@ pub struct CallerSettings {
     /// Whether it may decide the writes that are held for others. Default: false.
     #[serde(default)]
     pub approver: bool,
+    /// What `${caller.secrets.NAME}` stands for in its calls.
+    #[serde(default)]
+    #[schemars(with = "BTreeMap<String, Secret>")]
+    secrets: BTreeMap<String, LateSecret>,
 }
 
-/// A token's file may be missing for a while, which must hold up no other setting.
+/// A caller's file may be missing for a while, which must hold up no other setting.
 #[derive(Clone, PartialEq)]
-pub struct Token(Result<Secret, String>);
+struct LateSecret(Result<Secret, String>);
 
-impl<'de> Deserialize<'de> for Token {
+impl<'de> Deserialize<'de> for LateSecret {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let written = String::deserialize(deserializer)?;
-        let token = Secret::parse(&written).map_err(|error| format!("{error:#}"));
-        match token {
+        match Secret::parse(&written).map_err(|error| format!("{error:#}")) {
             Err(error) if !written.contains("${file:") => Err(de::Error::custom(error)),
-            token => Ok(Self(token.and_then(check_token))),
+            secret => Ok(Self(secret)),
         }
+    }
+}
+
+#[derive(Clone, Deserialize, PartialEq)]
+#[serde(from = "LateSecret")]
+pub struct Token(Result<Secret, String>);
+
+impl From<LateSecret> for Token {
+    fn from(token: LateSecret) -> Self {
+        Self(token.0.and_then(check_token))
     }
 }
 
@@ -134,7 +147,8 @@ impl Token {
 impl CallerSettings {
     pub fn rights(&self) -> CallerRights {
         let Self { rate, read_only, approver, .. } = *self;
-        CallerRights { tools: self.tools.clone(), rate, read_only, approver }
+        let secrets = self.secrets.iter().map(|(name, it)| (name.clone(), it.0.clone())).collect();
+        CallerRights { tools: self.tools.clone(), rate, read_only, approver, secrets }
     }
 
     fn gives_no_more_than(&self, before: &Self) -> bool {
@@ -161,6 +175,9 @@ pub struct OauthSettings {
     pub jwks_url: Text,
     /// How old the keys may grow before they are fetched again. Default: "5m".
     pub jwks_refresh: Option<Timeout>,
+    /// The only token servers at which a rule's `oauth` may exchange a caller's token.
+    #[serde(default)]
+    pub token_urls: Vec<Text>,
     /// What each scope grants. With none listed, every valid token may use every tool.
     #[serde(default)]
     pub scopes: BTreeMap<String, ScopeSettings>,
@@ -277,7 +294,8 @@ impl OauthSettings {
     }
 
     fn check(&self) -> Result<(), String> {
-        for (key, url) in [("issuer", &self.issuer), ("jwks_url", &self.jwks_url)] {
+        let urls = [("issuer", &self.issuer), ("jwks_url", &self.jwks_url)].into_iter();
+        for (key, url) in urls.chain(self.token_urls.iter().map(|url| ("token_urls", url))) {
             if !Url::parse(url.as_str()).is_ok_and(|url| is_trustworthy(&url)) {
                 return Err(format!(
                     "`oauth.{key}` must be an https URL; http is accepted on loopback only"
@@ -307,9 +325,4 @@ impl OauthSettings {
             None => Ok(()),
         }
     }
-}
-
-/// Whether nobody on the network can alter what `url` returns.
-fn is_trustworthy(url: &Url) -> bool {
-    url.scheme() == "https" || url.scheme() == "http" && is_loopback(url)
 }

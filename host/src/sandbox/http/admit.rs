@@ -8,6 +8,7 @@ use http::{HeaderMap, Method};
 use url::Url;
 use wasmtime_wasi_http::Error;
 
+use super::credentials::Outgoing;
 use super::rule::Effect;
 use super::{HttpRule, MAX_REQUESTS, address, overrides, refusal};
 use crate::recorder::Limit;
@@ -32,23 +33,19 @@ pub(super) struct Admitted {
     pub known_to_read: bool,
     /// The span that was current when it was made.
     pub parent: SpanContext,
-    rule: usize,
-}
-
-/// The URL and the headers with the host's credentials in them.
-pub(super) struct Outgoing {
-    pub url: Url,
-    pub headers: HeaderMap,
+    /// Its place among the rules.
+    pub rule: usize,
 }
 
 impl Admitted {
     pub fn new(environment: &Environment, request: Parts) -> Result<Self, Error> {
         let checked = environment.with(|call| Self::under_rule(environment, call, request));
-        let admitted = checked.unwrap_or(Err(Error::HttpRequestDenied))?;
+        let mut admitted = checked.unwrap_or(Err(Error::HttpRequestDenied))?;
         let Self { method, url, effect, .. } = &admitted;
         if *effect != Effect::Read && !environment.may_write(&refusal::describe(method, url)) {
             return Err(Error::HttpRequestDenied);
         }
+        admitted.add_credentials()?;
         Ok(admitted)
     }
 
@@ -78,8 +75,7 @@ impl Admitted {
         for name in headers.keys().filter(is_the_hosts).cloned().collect::<Vec<_>>() {
             headers.remove(name);
         }
-        let mut outgoing = Outgoing { url: url.clone(), headers: headers.clone() };
-        outgoing.headers.extend(rule.headers.clone());
+        let outgoing = Outgoing::new(url.clone(), headers.clone());
         let known_to_read = extensions.get::<Reads>().is_some();
         Ok(Self {
             environment: environment.clone(),

@@ -7,7 +7,7 @@ use belljar_telemetry::names;
 use belljar_telemetry::otlp::SpanKind;
 use bytes::Bytes;
 use futures::stream;
-use http::{HeaderName, HeaderValue, Method};
+use http::{HeaderName, HeaderValue, Method, StatusCode};
 use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
 use tokio::sync::OwnedSemaphorePermit;
@@ -129,6 +129,10 @@ impl Exchange {
         let mut answer = http::Response::new(());
         *answer.status_mut() = status;
         *answer.headers_mut() = std::mem::take(response.headers_mut());
+        self.request.outgoing.hide_secrets(answer.headers_mut());
+        if status == StatusCode::UNAUTHORIZED {
+            self.request.forget_token();
+        }
         let accepted = decode::accepted(&self.request.headers);
         let download = Download {
             decoder: Decoder::for_response(&accepted, answer.headers_mut()),

@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
-use http::Method;
+use http::{Method, Uri};
+use url::Url;
 use wasmtime_wasi_http::Error;
 
 use super::body::MAX_HELD_BYTES;
@@ -12,7 +13,17 @@ use super::overrides::{self, Unclear};
 use super::rule::{Effect, reads_by_default};
 use super::{Admitted, HttpRule, refusal};
 use crate::config::Size;
-use crate::sandbox::{Approve, HeldWrite};
+use crate::sandbox::{Approve, Environment, HeldWrite};
+
+impl Environment {
+    /// Whether such a request would count as a write, whatever its body. In doubt, it would.
+    pub fn is_write(&self, method: &Method, uri: &Uri) -> bool {
+        let (rules, url) = (&self.sandbox.grants.http, Url::parse(&uri.to_string()));
+        let effect =
+            |url| Some(HttpRule::find(rules, method, &url)?.effect_among(rules, method, &url));
+        url.ok().and_then(effect) != Some(Effect::Read)
+    }
+}
 
 impl Admitted {
     /// Whether nothing may be sent until the host has all of the body, whose end could make a
@@ -33,6 +44,7 @@ impl Admitted {
                 "whose body is too large to check before it is sent (the limit is {limit})"
             )));
         }
+        self.refuse_placeholders(body)?;
         let Effect::Write(approve) = self.effect_with_overrides(body)? else {
             return Ok(Effect::Read);
         };

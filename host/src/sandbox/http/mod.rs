@@ -1,12 +1,13 @@
 //! `wasi:http`: a tool's only way onto the network.
 //!
 //! A request is admitted under a rule (`admit`), read ahead (`body`), cleared as a read or a write
-//! (`judge`), and only then sent (`exchange`).
+//! (`judge`), and only then sent (`exchange`), with the host's `credentials`.
 
 mod address;
 mod admit;
 mod advice;
 mod body;
+mod credentials;
 mod decode;
 mod exchange;
 mod judge;
@@ -27,6 +28,7 @@ use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
 use self::admit::Admitted;
 pub use self::admit::Reads;
 use self::body::Body;
+pub(super) use self::credentials::SendTo;
 use self::exchange::Exchange;
 pub use self::rule::HttpRule;
 use self::unsent::Unsent;
@@ -82,9 +84,10 @@ impl Environment {
         let (parts, body) = request.into_parts();
         let admitted = Admitted::new(self, parts);
         async move {
-            let request = admitted?;
+            let mut request = admitted?;
             let body = Body::read(&request, body).await?;
             let effect = request.clear(&body.start, body.is_whole()).await?;
+            request.add_token().await?;
             Exchange::begin(request).await?.send(body, effect, options).await
         }
     }

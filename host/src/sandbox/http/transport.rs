@@ -176,7 +176,8 @@ fn explain_certificate(error: &reqwest::Error) {
         "it is marked as an authority's (CA:TRUE), so it cannot be a server's own. Make it again \
          with `-addext basicConstraints=critical,CA:FALSE` and a subjectAltName, and name it in \
          SSL_CERT_FILE"
-    } else if cause.contains("UnknownIssuer") {
+    } else if cause.contains("UnknownIssuer") || cause.contains("Signature") {
+        // The second is what comes of a trusted issuer that only has the same name.
         "its issuer is unknown. Name the issuer's certificate, or a self-signed one itself, in \
          SSL_CERT_FILE"
     } else if cause.contains("expired") {
@@ -188,7 +189,8 @@ fn explain_certificate(error: &reqwest::Error) {
     tell_once(format!("warning: the certificate of {origin} is not trusted: {why}"));
 }
 
-fn tell_once(message: String) {
+/// Tells the operator, unless that has been done lately.
+pub(super) fn tell_once(message: String) {
     static TOLD: LazyLock<Mutex<LruCache<String, ()>>> =
         LazyLock::new(|| Mutex::new(LruCache::new(REMEMBERED_NOTICES)));
     if TOLD.lock().put(message.clone(), ()).is_none() {

@@ -17,7 +17,7 @@ use super::Rejection::{self, InvalidToken};
 use super::keys::{KeySet, Keys};
 use super::principal::Principal;
 use super::scopes;
-use crate::caller::CallerRights;
+use crate::caller::{CallerRights, PresentedToken};
 use crate::config::Rate;
 use crate::settings::access::{OauthSettings, SUBJECT_PREFIX, ScopeSettings, everything};
 
@@ -73,8 +73,9 @@ type Subject = (String, Vec<String>);
 pub struct Oauth {
     pub settings: OauthSettings,
     keys: Keys,
+    token_urls: Arc<[Url]>,
     /// By the token's digest.
-    verified: Mutex<LruCache<Vec<u8>, Verified>>,
+    verified: Mutex<LruCache<[u8; 32], Verified>>,
     /// So that a new token does not bring a new rate.
     subjects: Mutex<LruCache<Subject, Arc<Principal>>>,
 }
@@ -89,6 +90,7 @@ impl Oauth {
                 refresh,
                 known.map(|known| &known.keys),
             ),
+            token_urls: settings.token_urls.iter().flat_map(|it| it.as_str().parse()).collect(),
             verified: Mutex::new(LruCache::new(REMEMBERED)),
             subjects: Mutex::new(LruCache::new(REMEMBERED)),
             settings,
@@ -96,13 +98,14 @@ impl Oauth {
     }
 
     pub async fn verify(&self, token: &str) -> Result<Arc<Principal>, Rejection> {
-        let digest = digest(&SHA256, token.as_bytes());
-        let known = self.verified.lock().get(digest.as_ref()).cloned();
+        let digest: [u8; 32] =
+            digest(&SHA256, token.as_bytes()).as_ref().try_into().expect("it is 32 bytes");
+        let known = self.verified.lock().get(&digest).cloned();
         let verified = match known.filter(|known| Arc::ptr_eq(&known.keys, &self.keys.current())) {
             Some(known) => known,
             None => {
-                let verified = Box::pin(self.verify_anew(token)).await?;
-                self.verified.lock().put(digest.as_ref().into(), verified.clone());
+                let verified = Box::pin(self.verify_anew(token, digest)).await?;
+                self.verified.lock().put(digest, verified.clone());
                 verified
             }
         };
@@ -113,7 +116,7 @@ impl Oauth {
         }
     }
 
-    async fn verify_anew(&self, token: &str) -> Result<Verified, Rejection> {
+    async fn verify_anew(&self, token: &str, digest: [u8; 32]) -> Result<Verified, Rejection> {
         let header = jsonwebtoken::decode_header(token)
             .map_err(|_| InvalidToken("the token is not a signed JWT"))?;
         if AlgorithmFamily::Hmac.algorithms().contains(&header.alg) {
@@ -124,7 +127,10 @@ impl Oauth {
             keys = self.keys.refetched().await;
         }
         let claims = self.decode(token, &header, &keys).map_err(InvalidToken)?;
-        Ok(Verified { principal: self.principal(&claims)?, expires: claims.exp as u64, keys })
+        let presented =
+            PresentedToken { jwt: token.into(), digest, token_urls: self.token_urls.clone() };
+        let principal = self.principal(&claims)?.presenting(presented);
+        Ok(Verified { principal, expires: claims.exp as u64, keys })
     }
 
     fn decode(&self, token: &str, header: &Header, keys: &KeySet) -> Result<Claims, &'static str> {
@@ -171,7 +177,7 @@ impl Oauth {
         };
         let read_only = held().next().is_some() && held().all(|(_, scope)| scope.read_only);
         let approver = held().any(|(_, scope)| scope.approver);
-        let rights = CallerRights { tools, rate, read_only, approver };
+        let rights = CallerRights { tools, rate, read_only, approver, ..CallerRights::default() };
         let key = (name.clone(), held().map(|(scope, _)| scope.clone()).collect());
         Ok(self.subjects.lock().get_or_insert(key, || Principal::named(&name, rights)).clone())
     }

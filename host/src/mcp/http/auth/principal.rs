@@ -3,16 +3,16 @@
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 
-use crate::caller::{Caller, CallerRights};
+use crate::caller::{Caller, CallerRights, PresentedToken};
 
 /// Among a caller's `tools`, this admits it to the metrics. No tool's name has a slash.
 const METRICS: &str = "/metrics";
 
 /// Lives across requests, since it holds what they have used up.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Principal {
     pub caller: Arc<Caller>,
-    pub request_bytes: AtomicU64,
+    pub request_bytes: Arc<AtomicU64>,
     patterns: Vec<String>,
 }
 
@@ -20,6 +20,13 @@ impl Principal {
     pub fn named(name: &str, rights: CallerRights) -> Arc<Self> {
         let caller = Arc::new(Caller::named(name, &rights));
         Arc::new(Self { caller, patterns: rights.tools, ..Self::default() })
+    }
+
+    /// The same caller, with the same allowances, as it comes with one of its tokens.
+    pub fn presenting(&self, token: PresentedToken) -> Arc<Self> {
+        let mut caller = Caller::clone(&self.caller);
+        caller.token = Some(token);
+        Arc::new(Self { caller: caller.into(), ..self.clone() })
     }
 
     /// Stands for every client of a server without authentication.

@@ -7,13 +7,15 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use anyhow::{Context, Result, ensure};
-use http::{HeaderMap, HeaderName, HeaderValue, Method};
+use http::header::AUTHORIZATION;
+use http::{HeaderName, Method};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use url::Url;
 
+use super::credentials::OauthClient;
 use super::pattern::{UrlPattern, may_climb};
-use crate::config::{self, Secret, Text};
+use crate::config::{self, Template, Text};
 use crate::sandbox::Approve;
 
 /// Requests that the tool may make.
@@ -35,7 +37,8 @@ struct Written {
     approve: Approve,
     /// Added by the host, replacing the tool's own. The tool never holds them.
     #[serde(default, deserialize_with = "config::headers")]
-    headers: BTreeMap<String, Secret>,
+    headers: BTreeMap<String, Template>,
+    oauth: Option<OauthClient>,
 }
 
 #[derive(Clone, Debug, PartialEq, Deserialize, JsonSchema)]
@@ -49,7 +52,8 @@ pub struct HttpRule {
     pub(super) private: bool,
     pub(super) reads: Option<bool>,
     pub(super) approve: Approve,
-    pub(super) headers: HeaderMap,
+    pub(super) headers: Vec<(HeaderName, Template)>,
+    pub(super) oauth: Option<OauthClient>,
 }
 
 /// What a request is to the host. The stricter is the greater.
@@ -71,19 +75,24 @@ impl TryFrom<Written> for HttpRule {
 }
 
 impl HttpRule {
-    fn new(Written { allow, methods, private, reads, approve, headers }: Written) -> Result<Self> {
+    fn new(written: Written) -> Result<Self> {
+        let Written { allow, methods, private, reads, approve, headers, oauth } = written;
         let pattern = UrlPattern::parse("allow", allow.as_str())?;
         ensure!(
-            !pattern.is_for_any_host() || headers.is_empty(),
-            "a rule for any host takes no `headers`, which the tool could send to anyone"
+            !pattern.is_for_any_host() || headers.is_empty() && oauth.is_none(),
+            "a rule for any host takes no `headers` or `oauth`, which the tool could send to anyone"
         );
         let methods = match methods {
             Some(methods) => methods.iter().map(|it| method(it)).collect::<Result<_>>()?,
             None => vec![Method::GET, Method::HEAD],
         };
         let private = private || pattern.is_literal();
-        let headers = headers.iter().map(header).collect::<Result<_>>()?;
-        Ok(Self { allow, pattern, methods, private, reads, approve, headers })
+        let headers: Vec<_> = headers.into_iter().map(header).collect::<Result<_>>()?;
+        ensure!(
+            oauth.is_none() || headers.iter().all(|(name, _)| name != AUTHORIZATION),
+            "`oauth` sets Authorization, so take that out of `headers`"
+        );
+        Ok(Self { allow, pattern, methods, private, reads, approve, headers, oauth })
     }
 
     /// The most exact rule that allows the request. Of equals, the stricter, then the earlier.
@@ -118,6 +127,11 @@ impl HttpRule {
         }
     }
 
+    /// What its `reads` says, if it has one.
+    pub fn reads(&self) -> Option<bool> {
+        self.reads
+    }
+
     /// Whether any request that it allows is a write.
     pub fn permits_writes(&self) -> bool {
         self.methods.iter().any(|method| self.effect(method) != Effect::Read)
@@ -130,7 +144,14 @@ impl HttpRule {
 
     /// The headers that the host adds.
     pub(super) fn header_names(&self) -> impl Iterator<Item = &HeaderName> {
-        self.headers.keys()
+        static BEARER: HeaderName = AUTHORIZATION;
+        self.headers.iter().map(|(name, _)| name).chain(self.oauth.as_ref().map(|_| &BEARER))
+    }
+
+    /// Whether what the host adds depends on who is calling.
+    pub fn is_per_caller(&self) -> bool {
+        self.headers.iter().any(|(_, value)| value.constant().is_none())
+            || self.oauth.as_ref().is_some_and(OauthClient::exchanges)
     }
 }
 
@@ -143,6 +164,7 @@ impl fmt::Display for HttpRule {
             (self.reads == Some(true), ", as reads"),
             (self.reads == Some(false), ", as writes"),
             (self.holds_writes(), ", writes need approval"),
+            (self.is_per_caller(), ", as the caller"),
         ];
         notes.iter().filter(|(applies, _)| *applies).try_for_each(|(_, it)| f.write_str(it))?;
         self.header_names().try_for_each(|name| write!(f, ", adds {name}"))
@@ -161,12 +183,11 @@ pub(super) fn method(name: &str) -> Result<Method> {
     Ok(method)
 }
 
-fn header((name, secret): (&String, &Secret)) -> Result<(HeaderName, HeaderValue)> {
-    let parsed =
-        HeaderName::try_from(name).with_context(|| format!("`{name}` is no header name"))?;
-    let mut value = HeaderValue::try_from(&*secret.expose()).with_context(|| {
-        format!("the header `{name}` holds a line break or a control character")
-    })?;
-    value.set_sensitive(true);
+fn header((name, value): (String, Template)) -> Result<(HeaderName, Template)> {
+    let parsed = name.parse().with_context(|| format!("`{name}` is no header name"))?;
+    ensure!(
+        value.fits_in_a_header(),
+        "the header `{name}` holds a line break or a control character"
+    );
     Ok((parsed, value))
 }
