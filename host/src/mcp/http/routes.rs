@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use http::header::CONNECTION;
+use http::header::{AUTHORIZATION, CONNECTION};
 use http::{HeaderValue, Method, Request, StatusCode};
 use hyper::body::Incoming;
 use tokio_util::sync::CancellationToken;
@@ -70,10 +70,12 @@ impl Routes {
         let http = callers.http();
         let page =
             origin_guard::check(request.headers(), &http.allowed_hosts, &http.allowed_origins)?;
+        let has_token = request.headers().contains_key(AUTHORIZATION);
         let mut reply = match page {
             Some(_) if request.method() == Method::OPTIONS => cors::preflight(request.headers()),
             _ => self.route(request, &callers).await.unwrap_or_else(|refusal| {
-                if let Refusal::Token { reason, .. } = refusal {
+                // An OAuth client comes with none at first, to learn where to get one.
+                if has_token && let Refusal::Token { reason, .. } = refusal {
                     self.host.note_refused_token(reason);
                 }
                 refusal.into()

@@ -57,9 +57,11 @@ impl Outbox {
         batch.bytes.push(b'\n');
         batch.deliveries.extend(delivery);
         *bytes += batch.bytes.len() - before;
-        // Escaping reserves six times a text's size.
-        if *bytes > BUDGET_BYTES {
-            batch.bytes.shrink_to_fit();
+        // Escaping reserves six times a text's size, which a backlog must not hold on to.
+        if *bytes > BUDGET_BYTES && batch.bytes.len() >= BATCH_BYTES {
+            let exact = batch.bytes.to_vec();
+            spare.bytes = std::mem::replace(&mut batch.bytes, exact);
+            spare.bytes.clear();
         }
         Ok(())
     }

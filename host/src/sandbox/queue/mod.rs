@@ -159,10 +159,18 @@ impl Lanes {
             Some(lane) => lane.waiting.push_back(waiter),
             None => self.lanes.push_back(Lane { caller, waiting: [waiter].into() }),
         }
-        if self.queued() > MAX_QUEUED_CALLS {
-            self.lanes.iter_mut().for_each(|it| it.waiting.retain(|it| !it.tell.is_closed()));
-            self.lanes.retain(|lane| !lane.waiting.is_empty());
+    }
+
+    /// Those that gave up stand at the front. Finding the cancelled ones too takes a search.
+    fn forget_departed(&mut self) {
+        let is_full = self.queued() > MAX_QUEUED_CALLS;
+        for Lane { waiting, .. } in &mut self.lanes {
+            while waiting.pop_front_if(|first| first.tell.is_closed()).is_some() {}
+            if is_full {
+                waiting.retain(|waiter| !waiter.tell.is_closed());
+            }
         }
+        self.lanes.retain(|lane| !lane.waiting.is_empty());
     }
 
     fn queued(&self) -> usize {
@@ -171,6 +179,7 @@ impl Lanes {
 
     /// Turns away the last call of the longest lane, for as long as that is one too many.
     fn shed(&mut self, capacity: usize) {
+        self.forget_departed();
         if self.lanes.is_empty() {
             return;
         }
