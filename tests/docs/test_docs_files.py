@@ -18,6 +18,11 @@ EXAMPLES = [
     for page in PAGES
     for position, example in enumerate(blocks(page, "toml"), 1)
 ]
+# The examples of each release's manual, frozen: what users copied from it must keep working.
+EXAMPLES += [
+    pytest.param(path.read_text(), id=f"{path.parent.name}-{path.stem}")
+    for path in sorted((ROOT / "tests/released").glob("*/*.toml"))
+]
 
 
 @pytest.mark.parametrize("example", EXAMPLES)

@@ -165,13 +165,22 @@ def test_cancelling_stops_the_work_and_nothing_is_sent_after(folder, serve, era)
         assert stuck not in host.replies
 
 
-@pytest.mark.parametrize("ending", ["close", "terminate"])
-def test_the_host_exits_with_a_tool_still_spinning(folder, serve, ending):
+def test_the_host_exits_with_a_tool_still_spinning(folder, serve):
     folder.add("unruly", '[limits]\ntimeout = "1h"')
     host = serve()
     host.start_call("unruly_spin")
     assert_serves(host)
-    assert getattr(host, ending)() == 0
+    assert host.terminate() == 0
+
+
+def test_the_host_exits_when_its_client_has_gone_with_a_tool_still_spinning(folder, serve):
+    folder.add("unruly", '[limits]\ntimeout = "1h"')
+    with subprocess.Popen(["head", "-n", "1"], stdin=subprocess.PIPE) as client:
+        host = serve(stdout=client.stdin)
+        host.start_call("unruly_spin")
+        host.start_call("unruly_ping")
+        client.stdin.close()
+    assert host.close() == 0
 
 
 def test_the_host_exits_when_nobody_reads_its_replies_any_more(folder, serve):
@@ -181,7 +190,7 @@ def test_the_host_exits_when_nobody_reads_its_replies_any_more(folder, serve):
         host.start_call("unruly_spin")
         host.start_call("unruly_ping")
     host.start_call("unruly_ping")
-    assert host.wait() >= 0
+    assert host.wait() == 0
 
 
 def test_a_client_that_stops_reading_is_no_longer_read_from(folder, serve):

@@ -138,21 +138,21 @@ def test_one_caller_cannot_take_all_the_memory_for_requests(start):
     eventually(lambda: Client(host.base, ALICE).echo(words).status == 200)
 
 
-def test_sessions_are_capped_per_caller(start):
+def test_sessions_in_use_are_capped_per_caller(start):
     host = start("max_sessions = 4")
-    first, _ = (Client(host.base, ALICE).speaking(LEGACY) for _ in range(2))
-    refused = Client(host.base, ALICE).initialize()
-    assert (refused.status, refused.headers["Retry-After"]) == (503, "1")
-    assert Client(host.base, BOB).initialize().status == 200
-    first.http("DELETE", "/mcp")
-    assert Client(host.base, ALICE).initialize().status == 200
+    first, second = (Client(host.base, ALICE).speaking(LEGACY) for _ in range(2))
+    with first.listen(), second.listen():
+        refused = Client(host.base, ALICE).initialize()
+        assert (refused.status, refused.headers["Retry-After"]) == (503, "1")
+        assert Client(host.base, BOB).initialize().status == 200
+        Client(host.base).http("DELETE", "/mcp", headers=first.headers)
+        assert Client(host.base, ALICE).initialize().status == 200
 
 
-def test_an_abandoned_session_ends_and_frees_its_place(start):
-    host = start('max_sessions = 2\nsession_timeout = "2s"')
+def test_an_abandoned_session_ends(start):
+    host = start('session_timeout = "1s"')
     abandoned = Client(host.base, ALICE).speaking(LEGACY)
-    eventually(lambda: time.sleep(0.2) or Client(host.base, ALICE).initialize().status == 200)
-    assert abandoned.echo().status == 404
+    eventually(lambda: time.sleep(1.5) or abandoned.echo().status == 404)
 
 
 def test_a_tool_past_its_own_rate_says_when_to_retry(folder, start):

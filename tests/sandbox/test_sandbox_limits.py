@@ -95,12 +95,13 @@ def test_total_memory_counts_what_is_grown_and_leaves_half_for_others(folder, se
         return id
 
     held = [hold("unruly", 50)]
-    fails(host, "memory_limit", "hoard", mebibytes=20)
+    waiting = [host.start_call("unruly_hoard", {"mebibytes": 20})]
     held.append(hold("second", 50))
-    assert error_type(host.call("third_hoard", {"mebibytes": 50})) == "memory_limit"
+    waiting.append(host.start_call("third_hoard", {"mebibytes": 50}))
+    assert not any(id in host.replies for id in waiting)
     upstream.released.set()
-    assert [error_type(host.result(id)) for id in held] == [None, None]
-    assert error_type(host.call("third_hoard", {"mebibytes": 50})) is None
+    assert [error_type(host.result(id)) for id in held + waiting] == [None] * 4
+    assert "total_memory" in fails(host, "memory_limit", "hoard", mebibytes=70)
 
 
 def test_nothing_survives_in_reused_memory(folder, serve):
