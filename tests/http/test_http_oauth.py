@@ -211,3 +211,17 @@ def test_a_stream_ends_when_its_token_expires(start, era):
 
     client.headers["Authorization"] = f"Bearer {token()}"
     assert text(client.echo().result) == "hi"
+
+
+def test_a_token_is_read_only_unless_one_of_its_scopes_may_write(folder, start, upstream):
+    folder.add("unruly", f'[[http]]\nallow = "{upstream.url}/api"\nmethods = ["GET", "POST"]')
+    host = start("[oauth.scopes.read]\nread_only = true\n[oauth.scopes.write]")
+
+    def outcome(scope, method):
+        arguments = {"url": f"{upstream.url}/api", "method": method}
+        return error_type(
+            Client(host.base, token(scope=scope)).call("unruly_fetch", arguments).result
+        )
+
+    tried = [("read", "GET"), ("read", "POST"), ("read write", "POST")]
+    assert [outcome(*each) for each in tried] == [None, "read_only", None]

@@ -11,6 +11,8 @@ import pytest
 from http_client import ALICE, Client, callers
 from http_fixture import add_conformance
 from support import BELLJAR, LEGACY, ROOT, Process, eventually, text
+from support.approvals import ACCEPT
+from support.unruly import allow
 
 # One process, in the foreground, writing only under its prefix.
 NGINX = """
@@ -38,7 +40,8 @@ def answers(address: str, path: str) -> int | None:
 
 
 class Cluster:
-    def __init__(self, folder, running: ExitStack):
+    def __init__(self, folder, running: ExitStack, default: str = "stateless"):
+        self.default = default
         self.folder, self.running, self.replicas = folder, running, {}
         with ExitStack() as held:
             sockets = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(3)]
@@ -55,6 +58,7 @@ class Cluster:
     def start_nginx(self) -> None:
         [config] = re.findall(r"```nginx\n(.*?)```", (ROOT / "docs/deploy.md").read_text(), re.S)
         config = re.sub(r" *ssl_.*\n", "", config).replace("443 ssl", self.front)
+        config = config.replace("default  stateless", f"default  {self.default}")
         for number, address in enumerate(self.addresses, 1):
             config = config.replace(f"10.0.0.{number}:8080", address)
         prefix = self.folder.path.parent
@@ -86,6 +90,26 @@ def test_an_elicitation_moves_between_replicas(cluster):
     assert text(rounds[-1].result) == "Ada likes green."
     first, second, third = (answer.headers["X-Replica"] for answer in rounds)
     assert first != second != third
+
+
+@pytest.mark.parametrize(("routing", "sent"), [("stateless", 0), ("sticky", 1)])
+def test_an_approval_works_on_its_replica_and_sends_nothing_elsewhere(
+    folder, upstream, routing, sent
+):
+    folder.add("writer", allow(upstream.url, 'methods = ["POST"]', "approve = true"))
+    folder.settings(f'state_key = "{"0123456789abcdef" * 4}"\n{callers()}')
+    with ExitStack() as running:
+        client, arguments = (
+            Cluster(folder, running, routing).client(),
+            {"url": upstream.url, "body": ""},
+        )
+        asked = client.call("writer_post", arguments).result
+        replies = dict.fromkeys(asked["inputRequests"], ACCEPT)
+        answer = client.call(
+            "writer_post", arguments, inputResponses=replies, requestState=asked["requestState"]
+        )
+    assert len(upstream.requests) == sent
+    assert text(answer.result) == "sent 1" if sent else "another replica" in answer.error["message"]
 
 
 def test_an_older_client_stays_on_its_replica(cluster):

@@ -1,27 +1,11 @@
 // Uses a server through the official TypeScript client, and prints what it saw.
 // Arguments: the era, then a URL and a token, or a command and its arguments.
-import { Client, StreamableHTTPClientTransport } from "@modelcontextprotocol/client";
-import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
+import { connect } from "./typescript-connection.js";
 
-const [era, target, ...rest] = process.argv.slice(2);
-const transport = target.startsWith("http://")
-  ? new StreamableHTTPClientTransport(new URL(target), {
-      requestInit: { headers: { Authorization: `Bearer ${rest[0]}` } },
-    })
-  : new StdioClientTransport({ command: target, args: rest, env: process.env });
-
-const client = new Client(
-  { name: "belljar-tests", version: "1" },
-  {
-    capabilities: { elicitation: { form: {} } },
-    versionNegotiation: { mode: era === "modern" ? "auto" : "legacy" },
-  },
-);
-client.setRequestHandler("elicitation/create", () => ({
+const client = await connect(process.argv.slice(2), () => ({
   action: "accept",
   content: { name: "Ada", color: "green" },
 }));
-await client.connect(transport);
 
 const progress = [];
 const onprogress = (report) => progress.push(report.progress);

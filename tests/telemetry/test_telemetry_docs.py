@@ -2,12 +2,14 @@
 
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.client import HTTPConnection
 from itertools import pairwise
 
 import pytest
 from support import DEADLINE, LEGACY, ROOT, Folder, HttpHost, Session
+from support.approvals import decide, held
 from support.protocol import CLIENT
 from support.unruly import allow, limits
 
@@ -72,8 +74,11 @@ def exported(tmp_path_factory, module_otlp):
         host.reply(host.start_call("unknown"))
         host.close()
     folder.settings(f'[callers.alice]\ntoken = "{TOKEN}"')
-    with HttpHost(folder, env=module_otlp.env) as host:
-        call_in_a_session(host)
+    folder.add("unruly", '[tools.ping]\napprove = "operator"')
+    with HttpHost(folder, env=module_otlp.env) as host, ThreadPoolExecutor() as pool:
+        calling = pool.submit(call_in_a_session, host)
+        decide(held(folder)["id"], "approve")
+        calling.result()
         host.terminate()
     return module_otlp
 
