@@ -1,4 +1,5 @@
-//! Good, trapping, timing-out and cancelled calls, while components are replaced.
+//! Good, trapping, timing-out and cancelled calls, while components are replaced, manifests are
+//! rewritten in place, and the client now and then stops reading.
 
 use std::collections::{HashMap, HashSet};
 use std::thread::sleep;
@@ -16,6 +17,9 @@ use crate::work::{Work, number_after, wrong};
 const STAGES: u64 = 10;
 const IN_FLIGHT: usize = 32;
 const REPLACE_EVERY: Duration = Duration::from_millis(500);
+const HASTY: &str = "[limits]\ntimeout = '20ms'\n[tools.image]\nhidden = true\n";
+/// How long the client leaves large results unread, and a manifest half written.
+const STALL: Duration = Duration::from_millis(450);
 const BUILD: &str = "build-";
 
 struct Gauge {
@@ -33,8 +37,7 @@ const GAUGES: [Gauge; 3] = [
 
 pub fn run(lab: &Lab, calls: u64) -> Result<()> {
     let folder = lab.folder()?.add("echo", ECHO)?.add("workload", WORKLOAD)?;
-    let folder =
-        folder.add("hasty", WORKLOAD)?.configure("hasty", "[limits]\ntimeout = '20ms'\n")?;
+    let folder = folder.add("hasty", WORKLOAD)?.configure("hasty", HASTY)?;
     // Every replacement is new, and would only crowd the lasting cache.
     let server = lab.serve(&folder).env("BELLJAR_CACHE_DIR", lab.folder()?.path());
     let mut session = server.start()?;
@@ -46,6 +49,7 @@ pub fn run(lab: &Lab, calls: u64) -> Result<()> {
     let (started, mut readings) = (Instant::now(), Vec::new());
     for stage in 1..=STAGES {
         soak.call_until(&mut session.client, calls * stage / STAGES)?;
+        soak.stall(&mut session.client)?;
         soak.settle(&mut session.client)?;
         let reading = GAUGES.iter().map(|gauge| (gauge.read)(&session.process));
         let reading = reading.collect::<Result<Vec<_>>>()?;
@@ -121,6 +125,20 @@ impl Soak {
             return Err(wrong(call, &client.reply));
         };
         self.mix.pick(number).0.check(id, &client.reply)
+    }
+
+    /// Leaves large results unread while a manifest is half written, which must show no hidden tool.
+    fn stall(&mut self, client: &mut Client) -> Result<()> {
+        let (tools, manifest) = (client.list()?, self.folder.path().join("hasty.toml"));
+        std::fs::write(&manifest, &HASTY[..HASTY.find("[tools").unwrap_or_default()])?;
+        let large = Work::new("workload_image").with("bytes", 2 << 20);
+        (0..IN_FLIGHT).try_for_each(|_| client.send(&large).map(drop))?;
+        sleep(STALL);
+        for _ in 0..IN_FLIGHT {
+            large.check(client.receive()?, &client.reply)?;
+        }
+        ensure!(client.list()? == tools, "a half-written manifest changed the list");
+        Ok(std::fs::write(manifest, HASTY)?)
     }
 
     /// Replaces one of the three components with bytes that the host has never seen.

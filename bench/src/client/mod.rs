@@ -104,6 +104,18 @@ impl Client {
         }
     }
 
+    /// The replies that have come, by id. It waits only for a ping, which is answered behind them.
+    pub fn replies_so_far(&mut self) -> Result<Vec<(u64, Vec<u8>)>> {
+        self.due.spans += 1;
+        let (ping, mut replies) = (self.request("ping", None, |_, _| ())?, Vec::new());
+        loop {
+            match self.receive()? {
+                id if id == ping => return Ok(replies),
+                id => replies.push((id, self.reply.clone())),
+            }
+        }
+    }
+
     pub fn cancel(&mut self, id: u64) -> Result<()> {
         self.notify("notifications/cancelled", &format!(r#"{{"requestId":{id}}}"#))
     }

@@ -1,7 +1,9 @@
 //! Every row, by name and set.
 
 mod commands;
+mod history;
 mod limits;
+mod overload;
 mod speed;
 mod start;
 mod wide;
@@ -26,6 +28,10 @@ const HEADLINE: &[Named] = &[
     ("idle", limits::idle),
     ("fairness", limits::fairness),
     ("timeout", limits::timeout),
+    ("overload", overload::open_loop),
+    ("history", history::cost),
+    ("million", history::million),
+    ("approvals", speed::approvals),
     ("python-start", start::python),
 ];
 

@@ -68,6 +68,18 @@ pub fn tracing(lab: &Lab) -> Result<Row> {
         .reference("Belljar, off", run(server.untraced())))
 }
 
+pub fn approvals(lab: &Lab) -> Result<Row> {
+    let run = |rule: &str| {
+        let manifest =
+            format!("[[http]]\nallow = 'http://127.0.0.1:1/'\nmethods = ['POST']\n{rule}");
+        let folder = lab.folder()?.add("echo", ECHO)?.configure("echo", &manifest)?;
+        anyhow::Ok(rate(lab, lab.serve(&folder), Work::echo(SMALL), 32))
+    };
+    Ok(Row::new("Calls that need no approval", &[(RATE, RatioAtLeast(0.97))])
+        .subject("Belljar, with a rule that holds writes", run("approve = true")?)
+        .reference("Belljar, without", run("")?))
+}
+
 pub fn cores(lab: &Lab) -> Result<Row> {
     let cpus = allowed_cpus()?;
     let two = cpus.get(..2).context("this row needs two cores")?;

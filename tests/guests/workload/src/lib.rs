@@ -44,6 +44,13 @@ fn sleep(text: String) -> String {
     text
 }
 
+/// Sleeps for a while.
+#[tool]
+fn wait(text: String, milliseconds: u64) -> String {
+    std::thread::sleep(Duration::from_millis(milliseconds));
+    text
+}
+
 /// Panics.
 #[tool]
 fn trap(text: &str) {
