@@ -128,7 +128,7 @@ impl Entry {
 
     /// Saving the same text again must not end a kept instance.
     fn set_manifest(&mut self, manifest: Result<Manifest>) -> bool {
-        let manifest = manifest.map_err(|error| format!("{error:#}"));
+        let manifest = manifest.and_then(Manifest::checked).map_err(|error| format!("{error:#}"));
         let changed = manifest != self.manifest;
         if changed {
             (self.manifest, self.offer) = (manifest, None);

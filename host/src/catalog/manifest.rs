@@ -79,6 +79,18 @@ pub struct ToolSettings {
 }
 
 impl Manifest {
+    /// Refuses keys that are each valid, and unsafe together.
+    pub(super) fn checked(self) -> Result<Self> {
+        let acts_as_caller = self.http.iter().any(HttpRule::is_per_caller)
+            || self.env.values().filter_map(|it| it.send_to()).any(|it| it.is_per_caller());
+        anyhow::ensure!(
+            !acts_as_caller || self.instance != Some(Lifetime::Persistent),
+            "instance = \"persistent\" is shared by all callers, so what it fetched with one \
+             caller's credentials could reach another; use instance = \"per-caller\""
+        );
+        Ok(self)
+    }
+
     /// Whether `name` is one of a manifest's top-level keys.
     pub fn has_key(name: &str) -> bool {
         static SCHEMA: LazyLock<schemars::Schema> =
