@@ -56,11 +56,11 @@ impl Admitted {
         let url = url.ok_or(Error::HttpRequestUriInvalid)?;
         let rules = &environment.sandbox.grants.http;
         let Some(rule) = HttpRule::find(rules, &method, &url) else {
-            refusal::ungranted(call, rules, &method, &url);
+            refusal::ungranted(call, &environment.sandbox.grants, &method, &url);
             return Err(Error::HttpRequestDenied);
         };
         if !rule.private && address::is_plainly_private(&url) {
-            refusal::not_public(call, rules, &method, &url);
+            refusal::not_public(call, &environment.sandbox.grants, &method, &url);
             return Err(Error::DestinationIpProhibited);
         }
         if environment.http.requests.fetch_add(1, Relaxed) >= MAX_REQUESTS {

@@ -8,6 +8,7 @@ use url::{Host, Position, Url};
 use super::address::{self, is_link_local};
 use super::pattern::{UrlPattern, host};
 use super::rule::{self, HttpRule, reads_by_default};
+use crate::sandbox::Grants;
 use crate::sandbox::call::Advice;
 
 pub(super) const LINK_LOCAL: &str =
@@ -33,7 +34,7 @@ impl HttpRule {
 
 /// `needs_private` is set once a rule has allowed the request, and its address was not public.
 pub(super) fn for_request(
-    rules: &[HttpRule],
+    grants: &Grants,
     redactor: &Redactor,
     (method, url): (&Method, &Url),
     needs_private: bool,
@@ -56,11 +57,16 @@ pub(super) fn for_request(
         .extend((needs_private || is_private && !pattern.is_literal()).then(|| "--private".into()));
 
     let mut notes = Vec::new();
-    let nearest = HttpRule::nearest(rules, method, &prefix);
+    let nearest = HttpRule::nearest(&grants.http, method, &prefix);
     let headers: Vec<_> =
         nearest.iter().flat_map(|it| it.header_names()).map(|it| it.as_str()).collect();
     if !headers.is_empty() {
         notes.push(format!("The host would add these headers: {}.", headers.join(", ")));
+    }
+    for (name, variable) in &grants.env {
+        if variable.send_to().is_some_and(|secret| secret.is_for_origin_of(url)) {
+            notes.push(format!("The tool could have the secret {name} sent to this host."));
+        }
     }
     notes.extend(is_private.then(|| "The address is not public.".into()));
     let is_write = !nearest
@@ -101,7 +107,9 @@ mod tests {
     /// Only text is looked at: nothing is resolved or sent.
     fn advised(url: &str) -> String {
         let redactor = Redactor::new(["T0/B0/hush".to_owned(), "secret-name".to_owned()]);
-        for_request(&[], &redactor, (&Method::GET, &url.parse().unwrap()), false).options.join(" ")
+        for_request(&Grants::default(), &redactor, (&Method::GET, &url.parse().unwrap()), false)
+            .options
+            .join(" ")
     }
 
     #[test]

@@ -100,7 +100,9 @@ impl Exchange {
         }
         if matches!(error, Error::DestinationIpProhibited) {
             let Admitted { method, url, .. } = &self.request;
-            self.with_call(|call| refusal::not_public(call, self.request.rules(), method, url));
+            self.with_call(|call| {
+                refusal::not_public(call, &self.request.environment.sandbox.grants, method, url)
+            });
         }
         let name = format!("{error:?}");
         let name = name.split(|c: char| !c.is_alphabetic()).next().unwrap_or_default();

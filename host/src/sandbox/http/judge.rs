@@ -82,7 +82,9 @@ impl Admitted {
                 Some(rule) => Ok(effect.max(rule.effect_among(rules, method, url))),
                 None if reads_by_default(method) => Ok(effect),
                 None => {
-                    self.environment.with(|call| refusal::ungranted(call, rules, method, url));
+                    self.environment.with(|call| {
+                        refusal::ungranted(call, &self.environment.sandbox.grants, method, url)
+                    });
                     Err(Error::HttpRequestDenied)
                 }
             }

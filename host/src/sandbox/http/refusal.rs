@@ -3,23 +3,23 @@
 use http::Method;
 use url::Url;
 
-use super::{HttpRule, advice};
+use super::advice;
 use crate::recorder::Capability;
-use crate::sandbox::Call;
 use crate::sandbox::call::Advice;
+use crate::sandbox::{Call, Grants};
 
 /// No rule allows it.
-pub(super) fn ungranted(call: &mut Call, rules: &[HttpRule], method: &Method, url: &Url) {
+pub(super) fn ungranted(call: &mut Call, grants: &Grants, method: &Method, url: &Url) {
     let redactor = &call.recorder.privacy().redactor;
-    let advice = advice::for_request(rules, redactor, (method, url), false);
+    let advice = advice::for_request(grants, redactor, (method, url), false);
     call.deny(Capability::Http, &describe(method, url), advice);
 }
 
 /// Its rule lacks `private`.
-pub(super) fn not_public(call: &mut Call, rules: &[HttpRule], method: &Method, url: &Url) {
+pub(super) fn not_public(call: &mut Call, grants: &Grants, method: &Method, url: &Url) {
     let what = format!("{}, which is not a public address", describe(method, url));
     let redactor = &call.recorder.privacy().redactor;
-    let advice = advice::for_request(rules, redactor, (method, url), true);
+    let advice = advice::for_request(grants, redactor, (method, url), true);
     call.deny(Capability::Http, &what, advice);
 }
 

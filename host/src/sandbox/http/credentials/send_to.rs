@@ -33,6 +33,10 @@ enum Place {
 }
 
 impl SendTo {
+    pub fn is_for_origin_of(&self, url: &url::Url) -> bool {
+        self.pattern.has_origin_of(url)
+    }
+
     pub fn new(
         variable: &str,
         secret: Template,
