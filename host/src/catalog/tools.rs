@@ -98,12 +98,15 @@ impl NamedTool {
         let own = settings.iter().find_map(|it| it.description.as_ref()).map(|it| it.as_str());
         let description = own.or(listing.description.as_deref());
         listing.description = with_mounts(description, &manifest.mount).map(Into::into);
+        let claims = listing.annotations.as_ref().is_some_and(|it| it.read_only_hint == Some(true));
+        // An API's claim is the host's own, from the method, so the host holds the tool to it.
+        let by_method =
+            manifest.openapi.is_some() && manifest.http.iter().all(|it| it.reads() != Some(false));
         let policy = ToolPolicy {
-            read_only: settings.iter().any(|it| it.read_only),
+            read_only: claims && by_method || settings.iter().any(|it| it.read_only),
             approve: settings.iter().map(|it| it.approve).max().unwrap_or_default(),
         };
         // Clients skip their own confirmation on this hint, so it must be true.
-        let claims = listing.annotations.as_ref().is_some_and(|it| it.read_only_hint == Some(true));
         let claim_withheld =
             claims && !policy.read_only && (manifest.permits_writes() || manifest.mcp.is_some());
         if policy.read_only || claim_withheld {

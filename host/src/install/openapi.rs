@@ -3,7 +3,7 @@
 use anyhow::{Error, Result};
 use belljar_openapi::{Api, Credential};
 use heck::{ToShoutySnakeCase, ToSnakeCase};
-use toml_edit::{DocumentMut, InlineTable, Value, value};
+use toml_edit::{DocumentMut, InlineTable, Table, Value, value};
 
 use super::{Access, ComponentFile, Location, Stem};
 use crate::catalog::{self, Inspection, Pin};
@@ -61,23 +61,36 @@ impl ApiFile {
         manifest["openapi"] = value(self.name(stem).replace("${", "$${"));
         let Some(base_url) = base_url else { return Ok(()) };
         manifest["base_url"] = value(base_url);
-        let rule = access.grant(manifest, &format!("{base_url}/"), &METHODS, true)?;
-        let advice = self.credential_lines(stem).filter(|_| !rule.contains_key("headers"));
-        // Above a key of the rule, so that the line is in the rule once it is uncommented.
-        if let (Some(advice), Some(mut key)) = (advice, rule.key_mut("methods"))
-            && key.leaf_decor().prefix().is_none()
-        {
-            key.leaf_decor_mut().set_prefix(advice);
+        let allow = format!("{base_url}/");
+        let rule = access.grant(manifest, &allow, &METHODS, true)?;
+        if rule.contains_key("headers") {
+            return Ok(());
+        }
+        let variable =
+            format!("{stem}_token").to_shouty_snake_case().replace(|c: char| !c.is_ascii(), "_");
+        let secret = format!("${{{variable}}}");
+        let in_query = self.api.credentials.iter().find_map(|credential| match credential {
+            Credential::Query(name) => {
+                Some([("secret", &secret), ("send_to", &allow), ("query", name)])
+            }
+            _ => None,
+        });
+        if let Some((headers, what)) = self.credential_header(&secret) {
+            suggest(rule, "methods", what, &format!("headers = {headers}"));
+        } else if let Some(entry) = in_query.map(InlineTable::from_iter) {
+            suggest(manifest, "base_url", "key", &format!("env.{variable} = {entry}"));
         }
         Ok(())
     }
 
-    /// For the most usual of the API's ways to authenticate that a header serves.
-    fn credential_lines(&self, stem: &Stem) -> Option<String> {
-        let variable = format!("{stem}_token").to_shouty_snake_case();
-        let secret = format!("${{{}}}", variable.replace(|c: char| !c.is_ascii(), "_"));
+    /// The most usual of the API's ways to authenticate by a header, and what `secret` is in it.
+    fn credential_header(&self, secret: &str) -> Option<(InlineTable, &'static str)> {
         let ways = self.api.credentials.iter().filter_map(|credential| match credential {
-            Credential::Header(name) => Some((0, name.as_str(), secret.clone(), "key")),
+            // Swagger has no other way to name a bearer token, and does not say which word it needs.
+            Credential::Header(name) if name.eq_ignore_ascii_case("authorization") => {
+                Some((0, name.as_str(), secret.into(), "whole value (often `Bearer TOKEN`)"))
+            }
+            Credential::Header(name) => Some((0, name.as_str(), secret.into(), "key")),
             Credential::Bearer => Some((0, "Authorization", format!("Bearer {secret}"), "token")),
             Credential::Basic => {
                 Some((1, "Authorization", format!("Basic {secret}"), "USER:PASSWORD in base64"))
@@ -86,9 +99,16 @@ impl ApiFile {
             Credential::Query(_) => None,
         });
         let (_, name, text, what) = ways.min_by_key(|(rank, ..)| *rank)?;
-        let headers = InlineTable::from_iter([(name, Value::from(text))]);
-        Some(format!(
-            "## To authenticate, put the {what} in this variable, and uncomment the line.\n# headers = {headers}\n"
-        ))
+        Some((InlineTable::from_iter([(name, Value::from(text))]), what))
+    }
+}
+
+/// Comments `line` in above `key`, so that it is in the same table once it is uncommented.
+fn suggest(table: &mut Table, key: &str, what: &str, line: &str) {
+    // A key that was read from the file has its operator's comments, or this one already.
+    if let Some(mut key) = table.key_mut(key).filter(|key| key.leaf_decor().prefix().is_none()) {
+        let advice =
+            format!("To authenticate, put the {what} in this variable, and uncomment the line.");
+        key.leaf_decor_mut().set_prefix(format!("## {advice}\n# {line}\n"));
     }
 }

@@ -21,7 +21,13 @@ pub fn of_any_value(node: &Node) -> Object {
     let stated = [&node["type"]].into_iter().chain(node["type"].items().iter().take(TYPES.len()));
     let stated: Vec<_> = stated.filter_map(Node::text).collect();
     let is_file = stated == ["file"];
-    let known = TYPES.into_iter().filter(|it| stated.contains(it) || is_file && *it == "string");
+    let implied: &[&str] = match node["format"].text() {
+        _ if is_file => &["string"],
+        // Kubernetes calls its ports strings, and takes `8080` too.
+        Some("int-or-string") => &["string", "integer"],
+        _ => &[],
+    };
+    let known = TYPES.into_iter().filter(|it| stated.contains(it) || implied.contains(it));
     match known.collect::<Vec<_>>()[..] {
         [] => None,
         [only] => schema.insert("type".into(), only.into()),

@@ -121,6 +121,16 @@ impl Operation {
     }
 }
 
+/// Adds one parameter to a request's query.
+pub fn add_to_query<B>(request: &mut Request<B>, name: &str, value: &str) -> Result<(), String> {
+    let mark = if request.uri().query().is_some() { '&' } else { '?' };
+    let pair = format!("{}={}", style::escaped(name), style::escaped(value));
+    let uri = format!("{}{mark}{pair}", request.uri()).parse();
+    *request.uri_mut() =
+        uri.map_err(|error| format!("the arguments make no valid URL: {error}"))?;
+    Ok(())
+}
+
 fn header_value(argument: &str, text: &str) -> Result<HeaderValue, String> {
     text.try_into().map_err(|_| {
         format!(

@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
-use belljar_openapi::{Budget, Content, Narrowing, Reply};
+use belljar_openapi::{Budget, Content, Narrowing, Reply, add_to_query};
 use futures::TryStreamExt;
 use futures::future::BoxFuture;
 use http::Request;
@@ -35,7 +35,7 @@ impl Invocation for ApiCall {
 impl ApiCall {
     async fn run(self, environment: &Environment) -> Result<CallToolResult, Fault> {
         let Self { request, select, budget } = self;
-        let request = request.ok_or_else(|| {
+        let mut request = request.ok_or_else(|| {
             let message =
                 "The API has no `base_url` in its manifest. Only the operator can set one.";
             failed("no_base_url", message.into())
@@ -46,7 +46,14 @@ impl ApiCall {
             };
             narrowing::check(filter).await.map_err(refused)?;
         }
-        let is_write = !request.method().is_safe();
+        // An API whose key goes in the query gets the placeholder there, as a tool would put it.
+        for secret in environment.sandbox.grants.env.values().filter_map(|it| it.send_to()) {
+            if let Some(name) = secret.query() {
+                add_to_query(&mut request, name, secret.placeholder())
+                    .map_err(Fault::InvalidArguments)?;
+            }
+        }
+        let is_write = environment.is_write(request.method(), request.uri());
         let mut memory = environment.sandbox.holdings.account.charge(0);
         let uri = format!("response:{}", request.uri().path());
         let (head, body) = exchange(environment, request, &mut memory)
