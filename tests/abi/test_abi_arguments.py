@@ -61,7 +61,7 @@ def test_the_guest_sees_what_was_meant(
         ("of_u8", 256, "`value`: expected an integer from 0 to 255, got 256"),
         ("of_u8", -1, "`value`: expected an integer from 0 to 255, got -1"),
         ("of_s8", 1.5, "`value`: expected an integer from -128 to 127, got 1.5"),
-        ("of_u16", "3", '`value`: expected an integer from 0 to 65535, got "3"'),
+        ("of_u16", "3a", '`value`: expected an integer from 0 to 65535, got "3a"'),
         ("of_u64", 2**64, f"`value`: expected {U64}"),
         ("of_s64", -(2**63) - 1, f"`value`: expected {S64}"),
         ("of_u64", float(2**53), f"`value`: expected {U64}"),

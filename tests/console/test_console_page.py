@@ -2,12 +2,13 @@
 
 import json
 import re
+import shlex
 
 from console_process import Console
 from console_steps import call, choose, field, go, object_of, span
 from opentelemetry.trace import StatusCode
 from playwright.sync_api import Locator, Page, expect
-from support import AGENT, Folder, Upstream, eventually, run, wat
+from support import AGENT, Folder, Upstream, belljar, eventually, run, wat
 
 MARKUP = "<img src=x onerror=\"document.title='ran'\"><b>bold</b>"
 
@@ -33,7 +34,7 @@ def test_a_dropped_file_appears_is_called_and_leaves_a_trace(page: Page, folder:
     expect(page.get_by_text("No tools yet")).to_be_visible()
 
 
-def test_a_denial_shows_the_lines_that_grant_it(page: Page, folder: Folder, upstream: Upstream):
+def test_a_denial_shows_a_command_that_works(page: Page, folder: Folder, upstream: Upstream):
     folder.add("unruly")
     expect(call(page, "unruly_fetch", url=f"{upstream.url}/a")).to_contain_text("http denied")
     assert upstream.requests == []
@@ -42,10 +43,11 @@ def test_a_denial_shows_the_lines_that_grant_it(page: Page, folder: Folder, upst
 
     go(page, "Denials")
     denial = page.locator(".denials article")
-    expect(denial).to_contain_text("unruly.toml")
+    expect(denial).to_contain_text("belljar grant unruly")
     denial.get_by_role("button", name="Copy").click()
     expect(denial.get_by_role("button")).to_have_text("Copied")
-    folder.write("unruly.toml", page.evaluate("navigator.clipboard.readText()"))
+    _, *arguments = shlex.split(page.evaluate("navigator.clipboard.readText()"))
+    assert belljar(*arguments).returncode == 0
 
     go(page, "Tools")
     choose(page, "unruly_fetch")

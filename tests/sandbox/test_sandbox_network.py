@@ -19,8 +19,8 @@ def test_a_denial_tells_the_model_what_and_the_operator_how(folder, serve, upstr
     host = serve()
     said = fails(host, "denied", "fetch", url=f"{upstream.url}/health")
     assert f"GET {upstream.url}" in said
-    assert "allow =" not in said
-    host.says("[[http]]", f'allow = "{upstream.url}')
+    assert "belljar grant" not in said
+    host.says(f"belljar grant unruly --http {upstream.url}/health")
     assert upstream.requests == []
 
 
@@ -29,18 +29,6 @@ def test_a_denial_is_reported_even_if_the_tool_carries_on(folder, serve, upstrea
     said = text(succeeds(serve(), "shrug", url=upstream.url))
     assert "carried on" in said
     assert f"GET {upstream.url}" in said
-
-
-def test_the_lines_that_call_suggests_grant_the_request(folder, upstream):
-    folder.add("unruly")
-    request = {"url": f"{upstream.url}/orders", "method": "POST"}
-    denied = folder.call("unruly_fetch", request)
-    assert denied.returncode == 1
-    lines = [line.strip() for line in denied.stderr.splitlines()]
-    rule = itertools.takewhile(lambda line: " = " in line, lines[lines.index("[[http]]") + 1 :])
-    folder.write("unruly.toml", "\n".join(["[[http]]", *rule]))
-    assert folder.call("unruly_fetch", request).returncode == 0
-    assert [request.method for request in upstream.requests] == ["POST"]
 
 
 def test_raw_sockets_and_name_lookup_stay_off(folder, serve, upstream):
@@ -128,7 +116,7 @@ def test_a_granted_name_that_resolves_inward_is_refused(folder, serve, upstream)
     folder.add("unruly", allow(url))
     host = serve()
     fails(host, "denied", "fetch", url=url)
-    host.says("private = true")
+    host.says("--private")
     assert upstream.requests == []
 
 

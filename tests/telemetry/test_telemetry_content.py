@@ -1,5 +1,7 @@
 """Content stays out of telemetry unless it is asked for, and secrets always do."""
 
+import json
+
 import pytest
 from support import LEGACY, Reply, eventually
 from support.tracing import calls, event, having, only
@@ -78,7 +80,8 @@ def test_capture_exports_content_clipped(folder, serve, otlp, upstream, variable
     for part in ["arguments", "result"]:
         captured = echoed["attributes"][f"gen_ai.tool.call.{part}"]
         assert f"{MARKER} [redacted] é" in captured
-        assert len(captured) == 1000
+        assert 800 < len(captured) <= 1000
+    assert json.loads(echoed["attributes"]["gen_ai.tool.call.arguments"])["text"].endswith("é…")
     assert MARKER in event(failed, "exception")["exception.message"]
     assert only(otlp.spans(), name="GET")["attributes"]["url.full"] == f"{upstream.url}/a?b=c"
 
