@@ -1,5 +1,6 @@
 // Fetches exactly the archives that a lock names, and unpacks them into memory. Nothing of a
 // package reaches the disk, so no name or link in an archive can lead anywhere.
+import { createHash } from "node:crypto";
 import { posix } from "node:path";
 import pacote from "pacote";
 import { entries } from "tar";
@@ -64,19 +65,36 @@ export async function download(lock) {
  */
 async function fetchArchive({ name, version, integrity }, options, allowance) {
   const spec = `${name}@${version}`;
-  /** @param {AsyncIterable<Buffer>} stream */
+  /** @param {NodeJS.ReadableStream & AsyncIterable<Buffer>} stream */
   const collect = async (stream) => {
+    // A failure is reported twice, and the loop below hears only the first.
+    stream.on("error", () => {});
     const chunks = [];
     for await (const chunk of stream) {
       allowance.spend(chunk.length, 0);
       chunks.push(chunk);
     }
-    return Buffer.concat(chunks);
+    return verified(Buffer.concat(chunks), integrity);
   };
   return pacote.tarball.stream(spec, collect, { ...options, integrity }).catch((error) => {
     if (error instanceof Oversized) throw error;
     explain(error, spec);
   });
+}
+
+/**
+ * npm would go by the registry's own hash, were that of a stronger kind than the lock's.
+ * @param {Buffer} archive
+ * @param {string} integrity
+ */
+function verified(archive, integrity) {
+  /** @param {string} hash */
+  const holds = (hash) => {
+    const [algorithm, digest] = hash.split("-");
+    return createHash(algorithm).update(archive).digest("base64") === digest;
+  };
+  if (integrity.split(" ").every(holds)) return archive;
+  throw Object.assign(new Error("wrong hash"), { code: "EINTEGRITY" });
 }
 
 /**

@@ -16,19 +16,14 @@ pub(super) struct Given {
 
 impl Given {
     pub fn by(grants: &Grants) -> Self {
-        let args = grants.args.iter().map(|it| (it.as_str().to_owned(), it.to_string()));
-        let env = grants
-            .env
-            .values()
-            .filter(|it| it.send_to().is_none())
-            .map(|it| (it.value(), it.to_string()));
-        let private = args.chain(env).filter(|(value, written)| value != written);
+        let expanded = grants.args.iter().filter(|it| it.as_str() != format!("{it}"));
+        let secrets = grants.env.values().filter(|it| it.holds_secret()).map(|it| it.value());
         Self {
             args: grants.args.iter().map(|it| it.as_str().into()).collect(),
             env: grants.env.iter().map(|(name, it)| (name.clone(), it.value())).collect(),
             ask: grants.ask.clone(),
             mounts: grants.mounts.clone(),
-            private: private.map(|(value, _)| value).collect(),
+            private: expanded.map(|it| it.as_str().into()).chain(secrets).collect(),
         }
     }
 

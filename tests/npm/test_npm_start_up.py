@@ -1,0 +1,82 @@
+"""Start-up follows the manifest, reaches little, and is cached only if it saw nothing private."""
+
+import json
+
+from support import eventually, text
+
+SECRET = "xoxb-real-secret-0123456789"
+
+
+def start_up(session):
+    return json.loads(session.call("sample_API-get.Start_up")["content"][0]["text"])
+
+
+def test_edits_to_env_and_args_apply_while_serving(sample, serve):
+    session = serve()
+    assert start_up(session)["args"] == []
+    sample('args = ["--a", "b c"]\n[env]\nGREETING = "hé"\n')
+    eventually(lambda: start_up(session)["args"] == ["--a", "b c"])
+    assert start_up(session)["greeting"] == "hé"
+
+
+def test_start_up_has_no_network_and_cannot_write(sample, serve, upstream, tmp_path):
+    (tmp_path / "data").mkdir()
+    sample(
+        f'[env]\nFETCH = "{upstream.url}/"\nWRITE = "/data/early"\n'
+        f'[[http]]\nallow = "{upstream.url}/"\n'
+        '[[mount]]\nhost = "../data"\nguest = "/data"\nwrite = true\n'
+    )
+    session = serve()
+    seen = start_up(session)
+    assert seen["fetched"].startswith("failed") and seen["wrote"].startswith("failed")
+    assert not upstream.requests
+    assert text(session.call("sample_save", {"path": "/data/later"})) == "saved"
+    assert [path.name for path in (tmp_path / "data").iterdir()] == ["later"]
+
+
+def test_a_second_host_starts_from_the_cache(sample, serve, upstream, tmp_path):
+    (tmp_path / "data").mkdir()
+    sample(
+        f'[env]\nSTAT = "/data"\n'
+        f'SAMPLE_TOKEN = {{ secret = "${{REAL}}", send_to = "{upstream.url}/" }}\n'
+        '[[mount]]\nhost = "../data"\nguest = "/data"\n'
+    )
+    first, second = (start_up(serve(env={"REAL": SECRET + it})) for it in "12")
+    assert first["folder"] is True and first["id"] == second["id"]
+
+
+def test_a_start_up_that_saw_something_private_is_not_cached(sample, serve, tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/key").write_text(SECRET)
+    cache = tmp_path / "cache"
+    for key, manifest in {
+        "token": '[env]\nSAMPLE_TOKEN = { secret = "${REAL}" }\n',
+        "args": 'args = ["${file:../data/key}"]\n',
+        "read": '[env]\nREAD = "/data/key"\n[[mount]]\nhost = "../data"\nguest = "/data"\n',
+    }.items():
+        sample(manifest)
+        session = serve(env={"REAL": SECRET, "BELLJAR_CACHE_DIR": cache})
+        assert SECRET in start_up(session)[key]
+        session.close()
+    stored = [path.read_bytes() for path in cache.rglob("*") if path.is_file()]
+    assert stored and not any(SECRET.encode() in entry for entry in stored)
+
+
+def test_a_server_that_wants_a_variable_is_installed_and_says_so(own, folder, serve):
+    source = own.publish_server(
+        "needy",
+        """if (!process.env.NEEDY_KEY) {
+             console.error("Set NEEDY_KEY \\x1b[31mfirst");
+             process.exit(1);
+           }
+           serve({ key: () => text(process.env.NEEDY_KEY) });""",
+    )
+    added = own.add(folder, source)
+    assert "Set NEEDY_KEY" in added.stdout and "belljar grant needy" in added.stdout
+    assert "\x1b" not in added.stdout + added.stderr
+    assert "Set NEEDY_KEY" in json.dumps(folder.listing()["needy.wasm"])
+
+    session = serve()
+    folder.write("needy.toml", (folder / "needy.toml").read_text() + '[env]\nNEEDY_KEY = "k"\n')
+    eventually(lambda: "needy_key" in session.tools())
+    assert text(session.call("needy_key")) == "k"
