@@ -17,16 +17,19 @@ use crate::source::Request;
 
 pub(super) const STATELESS: ProtocolVersion = ProtocolVersion::V_2026_07_28;
 
-/// A 2026-07-28 client that asked for no notifications, so that one message answers it.
-struct QuietClient(Option<ClientCapabilities>);
+/// A client that will be sent nothing but the reply.
+struct QuietClient {
+    /// What a stateless request says that its sender can do. A session's client is not asked here.
+    capabilities: Option<ClientCapabilities>,
+}
 
 impl Client for QuietClient {
     fn can_answer(&self) -> Vec<Ask> {
-        can_answer(self.0.clone())
+        can_answer(self.capabilities.clone())
     }
 
     fn answers_in_next_request(&self) -> bool {
-        true
+        self.capabilities.is_some()
     }
 
     async fn answer(&self, _: &Question) -> Result<Value, String> {
@@ -40,23 +43,40 @@ impl Client for QuietClient {
 pub(super) struct Shortcut {
     pub id: RequestId,
     pub params: Params,
+    pub protocol: ProtocolVersion,
     client: QuietClient,
 }
 
 impl Shortcut {
-    /// Gives the call back unless it is a valid 2026-07-28 one that nothing will be streamed to.
-    pub fn new(tools: &Index<Tool>, call: Box<ToolCall>) -> Result<Self, Box<ToolCall>> {
-        let meta = call.params.meta.as_ref().filter(|it| it.protocol_version() == Some(STATELESS));
-        let is_quiet = || {
-            meta.is_some_and(|it| it.get_progress_token().is_none() && it.log_level().is_none())
-                || tools.get(&call.params.name).is_some_and(|it| !it.component.needs_client)
-        };
-        match meta.and_then(|meta| meta.client_capabilities()).filter(|_| is_quiet()) {
-            None => Err(call),
-            capabilities => {
-                Ok(Self { id: call.id, params: call.params, client: QuietClient(capabilities) })
+    /// Gives the call back unless it is a valid one that nothing will be streamed to.
+    /// `of_session` is the revision that `initialize` agreed on, if there was one.
+    pub fn new(
+        tools: &Index<Tool>,
+        call: Box<ToolCall>,
+        of_session: Option<&ProtocolVersion>,
+    ) -> Result<Self, Box<ToolCall>> {
+        let meta = call.params.meta.as_ref();
+        let is_mute = || tools.get(&call.params.name).is_some_and(|it| !it.component.needs_client);
+        let (protocol, capabilities) = match (meta.and_then(|it| it.protocol_version()), of_session)
+        {
+            (None, Some(protocol)) if is_mute() => (protocol.clone(), None),
+            (Some(protocol), _) if protocol == STATELESS => {
+                let quiet = meta.filter(|it| {
+                    (it.get_progress_token().is_none() && it.log_level().is_none()) || is_mute()
+                });
+                match quiet.and_then(|it| it.client_capabilities()) {
+                    None => return Err(call),
+                    capabilities => (protocol, capabilities),
+                }
             }
-        }
+            _ => return Err(call),
+        };
+        Ok(Self {
+            id: call.id,
+            params: call.params,
+            protocol,
+            client: QuietClient { capabilities },
+        })
     }
 
     pub async fn answer(
@@ -73,7 +93,12 @@ impl Shortcut {
         delivery.take_from(&mut finished);
         match finished.into_mcp() {
             Ok(mut result) => {
-                result.fill_missing_result_type();
+                if self.protocol == STATELESS {
+                    result.fill_missing_result_type();
+                } else {
+                    result.strip_result_type_for_legacy_peer();
+                    result.strip_non_object_output_for_legacy_peer();
+                }
                 ServerJsonRpcMessage::response(result, self.id)
             }
             Err(error) => ServerJsonRpcMessage::error(error, Some(self.id)),

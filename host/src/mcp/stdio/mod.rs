@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use anyhow::Result;
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, GetExtensions, JsonRpcMessage, ServerJsonRpcMessage,
+    ClientJsonRpcMessage, ClientNotification, GetExtensions, JsonRpcMessage, ProtocolVersion,
+    ServerJsonRpcMessage, ServerResult,
 };
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
@@ -21,7 +22,7 @@ use self::lines::{Line, Lines};
 use self::outbox::Outbox;
 use self::unanswered::Unanswered;
 use super::message::{self, Parsed};
-use super::shortcut::{STATELESS, Shortcut};
+use super::shortcut::Shortcut;
 use super::{Handler, request_info};
 use crate::invoke::Host;
 
@@ -49,6 +50,7 @@ pub async fn serve(host: Arc<Host>, stop: CancellationToken) -> Result<()> {
         batched: 0,
         has_asked: false,
         has_answered: false,
+        protocol: None,
     };
     let served = match Handler::new(host).serve_with_ct(transport, session.clone()).await {
         Ok(running) => running.waiting().await.map(drop).map_err(Into::into),
@@ -76,6 +78,8 @@ struct Stdio {
     has_asked: bool,
     /// Until then, rmcp is still settling which revision the client speaks.
     has_answered: bool,
+    /// The revision that `initialize` agreed on.
+    protocol: Option<ProtocolVersion>,
 }
 
 impl Stdio {
@@ -83,7 +87,11 @@ impl Stdio {
     fn dispatch(&mut self, parsed: Parsed) -> Option<ClientJsonRpcMessage> {
         let mut message = match parsed {
             Parsed::ToolCall(call) if self.has_answered => {
-                match Shortcut::new(&self.host.catalog().snapshot().tools, call) {
+                match Shortcut::new(
+                    &self.host.catalog().snapshot().tools,
+                    call,
+                    self.protocol.as_ref(),
+                ) {
                     Ok(shortcut) => {
                         self.start(shortcut);
                         return None;
@@ -117,8 +125,8 @@ impl Stdio {
         let (id, cancel) = (shortcut.id.clone(), self.session.child_token());
         let delivery = self.unanswered.add(id.clone(), Some(cancel.clone()));
         let meta = shortcut.params.meta.take().unwrap_or_default();
-        let info =
-            request_info::read(&self.host, &id, &meta, Some(STATELESS), None, cancel.clone());
+        let protocol = Some(shortcut.protocol.clone());
+        let info = request_info::read(&self.host, &id, &meta, protocol, None, cancel.clone());
         let (host, outbox, unanswered) =
             (self.host.clone(), self.outbox.clone(), self.unanswered.clone());
         tokio::spawn(async move {
@@ -143,6 +151,11 @@ impl Transport<RoleServer> for Stdio {
             JsonRpcMessage::Error(error) => error.id.as_ref(),
             _ => None,
         };
+        if let JsonRpcMessage::Response(response) = &message
+            && let ServerResult::InitializeResult(agreed) = &response.result
+        {
+            self.protocol = Some(agreed.protocol_version.clone()).filter(|it| it.has_initialize());
+        }
         self.has_asked |= matches!(message, JsonRpcMessage::Request(_));
         self.has_answered |= matches!(message, JsonRpcMessage::Response(_));
         let delivery = answered.and_then(|id| self.unanswered.remove(id));
