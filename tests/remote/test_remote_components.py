@@ -31,6 +31,11 @@ def test_calls_and_progress_pass_and_each_call_has_a_fresh_instance(install, ser
     assert [json.loads(text(host.call("served_count")))[0] for _ in range(2)] == [1, 1]
 
 
+def test_a_server_without_sessions_gets_an_instance_for_each_request(folder, serve):
+    folder.add("served", '[env]\nONCE = "1"')
+    assert text(serve().call("served_echo", {"text": "hi"})) == "hi"
+
+
 def test_a_kept_instance_keeps_its_session_until_it_crashes(install, serve):
     install('instance = "per-caller"')
     host = serve()

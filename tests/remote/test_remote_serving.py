@@ -28,6 +28,19 @@ def test_callers_share_no_session_and_their_tokens_stay_here(folder, mock, serve
     assert ALICE not in sent and BOB not in sent and "uthorization" not in sent
 
 
+def test_each_caller_can_act_with_credentials_of_its_own(folder, mock, serve_http):
+    header = "Authorization: Bearer ${caller.secrets.FAR}"
+    added(folder, mock.url, "--header", header, env={"FAR": "the-operators-own"})
+    assert mock.heard("tools/list")[0].headers["Authorization"] == "Bearer the-operators-own"
+    folder.settings(CALLERS + 'secrets = { FAR = "bobs-very-own" }\n')
+    host = serve_http()
+    assert session_of(host, BOB) in mock.sessions
+    assert error_type(over_http(host, ALICE, "tools/call", name="far_look")["result"]) == "denied"
+    [call] = mock.heard("tools/call")
+    assert call.headers["Authorization"] == "Bearer bobs-very-own"
+    host.says("could not be checked", "the caller's own credentials")
+
+
 def test_a_caller_that_cannot_be_told_apart_gets_a_session_for_one_call(folder, mock, serve_http):
     added(folder, mock.url)
     host = serve_http()

@@ -55,7 +55,10 @@ impl RemoteServer<'_> {
     /// What it offers, asked for as the host will ask once the manifest at `path` is configured.
     pub async fn survey(&self, path: &Path, mut manifest: DocumentMut) -> Result<Listing> {
         self.configure(&mut manifest)?;
-        let loaded = config::load_text::<Manifest>(path, &manifest.to_string());
+        // Here the operator is the caller, and has its secrets in variables of the same names.
+        let text = manifest.to_string().replace("${caller.secrets.", "${");
+        let loaded =
+            config::load_text::<Manifest>(path, &text.replace("${caller.name}", "operator"));
         let manifest = loaded.value?;
         let url = manifest.mcp.as_ref().context("it has no address")?.url.clone();
         let limits = manifest.limits.over(&LimitSettings::default());

@@ -38,7 +38,12 @@ impl Surveyor {
         let Ok(surveyed) = tokio::time::timeout(time, self.client.survey(&mut link)).await else {
             bail!("it did not list its tools within {}", Timeout(time));
         };
-        surveyed.map_err(|trouble| anyhow!("{trouble}{}", remedy(&trouble)))
+        surveyed.map_err(|trouble| {
+            let denial = environment.with(|call| call.incidents.denials.pop()).flatten();
+            let cause = denial
+                .map_or_else(|| trouble.to_string(), |it| format!("Belljar denied {}", it.what));
+            anyhow!("{cause}{}", remedy(&trouble))
+        })
     }
 
     fn environment(&self) -> Environment {
@@ -55,9 +60,6 @@ fn remedy(trouble: &Trouble) -> &'static str {
     match trouble {
         Trouble::Unreachable(Error::DestinationIpProhibited) => {
             "; pass --private to `belljar add`, or put `private = true` in its [[http]] rule"
-        }
-        Trouble::Unreachable(Error::HttpRequestDenied) => {
-            "; an [[http]] rule must allow POST, GET and DELETE at its address"
         }
         _ if trouble.is_wrong_address() => {
             "; give its Streamable HTTP address, which often ends in /mcp (the older HTTP+SSE \

@@ -1,6 +1,7 @@
 //! An MCP server that exports `wasi:http/incoming-handler`, and knows nothing of Belljar.
 //!
 //! With `ERA=legacy` it wants a handshake and keeps sessions. `ROUTE` moves it from `/mcp`.
+//! With `ONCE`, an instance handles one request, as those made of JavaScript do.
 #![cfg(target_arch = "wasm32")]
 #![allow(unsafe_code, reason = "the generated exports")]
 
@@ -18,6 +19,8 @@ use wasip2::http::types::{
 /// How many this instance has opened. Each is known by its number.
 static SESSIONS: AtomicU32 = AtomicU32::new(0);
 
+static REQUESTS: AtomicU32 = AtomicU32::new(0);
+
 struct Server;
 
 wasip2::http::proxy::export!(Server);
@@ -33,6 +36,8 @@ impl Guest for Server {
         let session = session.and_then(|id| String::from_utf8(id).ok()?.parse::<u32>().ok());
         let message = read(&request);
         let is_legacy = std::env::var("ERA").is_ok_and(|era| era == "legacy");
+        let is_reused = REQUESTS.fetch_add(1, Relaxed) > 0;
+        assert!(!is_reused || std::env::var("ONCE").is_err(), "it handles one request");
         let capabilities = json!({"tools": {}});
         let result = match message["method"].as_str().unwrap_or_default() {
             "initialize" if is_legacy => {

@@ -17,7 +17,7 @@ use serde_json::{Map, json};
 
 pub use self::link::Link;
 pub use self::trouble::Trouble;
-pub use self::wire::{Address, Delivery, Route};
+pub use self::wire::{Address, Delivery, Route, SESSION_ID};
 use self::wire::{MODERN, Session};
 use super::replies::parse;
 use super::{Listing, notify, request};

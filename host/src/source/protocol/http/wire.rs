@@ -12,7 +12,7 @@ use super::Trouble;
 use crate::sandbox::Environment;
 
 pub(super) const MODERN: &str = "2026-07-28";
-pub(super) const SESSION_ID: &str = "mcp-session-id";
+pub const SESSION_ID: &str = "mcp-session-id";
 
 pub(super) type Sending = BoxFuture<'static, Result<Response<WasiBody>, Trouble>>;
 
