@@ -20,13 +20,15 @@ const HEADERS: [&str; 5] = [
     "x-rewrite-url",
 ];
 const PARAMETERS: [&str; 4] = ["_method", "_httpmethod", "$httpmethod", "x-http-method-override"];
+/// No honest request names so many methods.
+const MAX_NAMED: usize = 8;
 
 /// The key `_method`, with any of its characters escaped.
 static JSON_KEY: LazyLock<Regex> = LazyLock::new(|| {
     let letters = "_method".chars().map(|c| format!(r"(?:{c}|\\u00{:x})", c as u8));
     Regex::new(&format!(r#"(?i-u)"{}""#, letters.collect::<String>())).expect("it is valid")
 });
-/// A part's name, and the line after its headers.
+/// A part's name, for which Rack also takes its id.
 static PART: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r#"(?i-u)\b(?:name(\*[0-9*]*)?\s*=\s*("[^"\r\n]*"|[^;\r\n]*)|content-id:\s*(\S*))"#)
         .expect("it is valid")
@@ -48,6 +50,9 @@ pub(super) fn methods(url: &Url, headers: &HeaderMap, body: &[u8]) -> Result<Vec
         named.extend(in_body(headers, body)?);
     }
     named.retain(|name| !name.is_empty());
+    if named.len() > MAX_NAMED {
+        return Err(Unclear);
+    }
     named.iter().map(|name| method(name).map_err(|_| Unclear)).collect()
 }
 
@@ -113,7 +118,7 @@ fn in_parts(body: &[u8]) -> Result<Vec<String>, Unclear> {
     for found in PART.captures_iter(body) {
         let Some(name) = found.get(2).or(found.get(3)) else { continue };
         let plain = percent_encoding::percent_decode(name.as_bytes()).decode_utf8_lossy();
-        if found.get(1).is_some() || named.len() > PARAMETERS.len() {
+        if found.get(1).is_some() || named.len() > MAX_NAMED {
             return Err(Unclear);
         }
         if is_parameter(plain.replace(['"', '\'', '\\'], "").trim()) {
