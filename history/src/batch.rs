@@ -8,6 +8,7 @@ use belljar_telemetry::archive::Kind;
 use bytes::{Buf, BufMut, Bytes};
 use foldhash::quality::RandomState;
 
+use crate::code::Code;
 use crate::entry::{Entry, Labels, TraceId, digest, key_at};
 
 /// A batch is closed once it weighs this much.
@@ -20,6 +21,7 @@ const MAX_BODY: usize = 64 << 20;
 const RESOURCE: u8 = 0;
 const SPAN: u8 = 1;
 const LOG: u8 = 2;
+const RECORDING: u8 = 3;
 
 pub(crate) struct Row {
     pub key: i64,
@@ -40,6 +42,8 @@ pub(crate) struct Batch {
     pub labels: Vec<Labels<String>>,
     /// The digests of the traces that have anything here.
     pub traces: Vec<u64>,
+    /// What its recordings ran.
+    pub code: Vec<Code>,
     /// What rows and labels will take on disk.
     pub rows_weight: usize,
     records: usize,
@@ -87,6 +91,15 @@ impl Batch {
         self.mention(&trace_id);
     }
 
+    /// `entry`'s recording follows its id.
+    pub fn add_recorded(&mut self, entry: &Entry<&str>, recording: &[u8], code: Code) {
+        self.add_entry(entry);
+        frame(&mut self.body, RECORDING, 0, &entry.trace_id, &[&entry.id, recording].concat());
+        if self.code.iter().all(|known| known.digest != code.digest) {
+            self.code.push(code);
+        }
+    }
+
     fn mention(&mut self, trace_id: &TraceId) {
         let digest = digest(trace_id);
         if self.traces.last() != Some(&digest) {
@@ -120,9 +133,10 @@ fn frame(body: &mut Vec<u8>, tag: u8, resource: u32, trace_id: &TraceId, bytes: 
     body.put_slice(bytes);
 }
 
-/// A span or a log, as it was stored.
+/// A span, a log or a recording, as it was stored.
 pub(crate) struct Record<'a> {
-    pub kind: Kind,
+    /// None for a recording.
+    pub kind: Option<Kind>,
     pub trace_id: TraceId,
     pub resource: &'a [u8],
     pub bytes: &'a [u8],
@@ -145,8 +159,10 @@ pub(crate) fn records(mut body: &[u8]) -> Result<Vec<Record<'_>>> {
             resources.push(bytes);
             continue;
         }
-        let resource = *resources.get(number as usize).context("a batch lacks a resource")?;
-        let kind = if tag == SPAN { Kind::Span } else { Kind::Log };
+        let kind = (tag != RECORDING).then_some(if tag == SPAN { Kind::Span } else { Kind::Log });
+        let resource =
+            kind.map(|_| resources.get(number as usize).context("a batch lacks a resource"));
+        let resource = resource.transpose()?.copied().unwrap_or_default();
         records.push(Record { kind, trace_id, resource, bytes });
     }
     Ok(records)

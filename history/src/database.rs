@@ -22,8 +22,8 @@ INSERT INTO about VALUES ('', 0, 0);
 CREATE TABLE labels (
     id INTEGER PRIMARY KEY,
     method TEXT, tool TEXT, component TEXT, caller TEXT, outcome TEXT, mark TEXT, denied INT,
-    handshake INT, failed INT, oldest INT, newest INT,
-    UNIQUE (method, tool, component, caller, outcome, mark, denied)
+    recorded INT, handshake INT, failed INT, oldest INT, newest INT,
+    UNIQUE (method, tool, component, caller, outcome, mark, denied, recorded)
 );
 
 CREATE TABLE entries (
@@ -40,6 +40,10 @@ CREATE TABLE batches (
 
 -- Pairs of a trace's digest and a batch's id, packed, under the last batch that they name.
 CREATE TABLE directory (batch INTEGER PRIMARY KEY, pairs BLOB);
+
+-- What recordings ran, in LZ4, and the last batch that needs each.
+CREATE TABLE code (digest TEXT PRIMARY KEY, bytes BLOB);
+CREATE TABLE code_use (digest TEXT PRIMARY KEY, batch INT);
 ";
 
 #[derive(Clone, Debug)]

@@ -18,6 +18,8 @@ pub struct Labels<Text> {
     /// `repeat`, `retry` or `cycle`.
     pub mark: Text,
     pub denied: bool,
+    /// Whether it was kept whole, for replay.
+    pub recorded: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -46,6 +48,7 @@ impl Labels<&str> {
             outcome: self.outcome.into(),
             mark: self.mark.into(),
             denied: self.denied,
+            recorded: self.recorded,
         }
     }
 }

@@ -52,6 +52,8 @@ fn remove_oldest(connection: &Connection, mut excess: i64, expiry: i64) -> Resul
     for (statement, bound) in [
         ("DELETE FROM batches WHERE id <= ?", id),
         ("DELETE FROM directory WHERE batch <= ?", id),
+        ("DELETE FROM code WHERE digest IN (SELECT digest FROM code_use WHERE batch <= ?)", id),
+        ("DELETE FROM code_use WHERE batch <= ?", id),
         ("DELETE FROM entries WHERE key <= ?", newest_key),
         ("DELETE FROM labels WHERE newest <= ?", newest_key),
         ("UPDATE about SET evicted = ?", written),

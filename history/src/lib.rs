@@ -5,6 +5,7 @@
 //! compressed batches, and an append-only directory says which batches hold a trace.
 
 mod batch;
+mod code;
 mod database;
 mod entry;
 mod evict;
@@ -25,6 +26,7 @@ use belljar_telemetry::archive::{Archive, Kind};
 use belljar_telemetry::receiver::Export;
 use bytes::Bytes;
 
+pub use self::code::Code;
 pub use self::database::Place;
 use self::database::Source;
 pub use self::entry::{Entry, Labels, OK, TraceId};
@@ -78,6 +80,11 @@ impl History {
     /// Notes a request that this host answered, whether or not it was sampled.
     pub fn add(&self, entry: &Entry<&str>) {
         self.own.add(|batch| batch.add_entry(entry));
+    }
+
+    /// The same, with what is needed to run it again. Both go when its row does.
+    pub fn add_recorded(&self, entry: &Entry<&str>, recording: &[u8], code: Code) {
+        self.own.add(|batch| batch.add_recorded(entry, recording, code));
     }
 
     /// Stores another program's OTLP, apart from our own, and waits until it can be read.

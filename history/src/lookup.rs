@@ -18,7 +18,7 @@ impl Reader {
         Ok(found.filter(|trace| !trace.spans.is_empty() || !trace.logs.is_empty()))
     }
 
-    /// Each of `ids` without its logs, in one pass.
+    /// Each of `ids` without its logs and recordings, in one pass.
     pub fn outlines(&self, ids: &[TraceId]) -> Result<Vec<Trace>> {
         self.read(ids, false)
     }

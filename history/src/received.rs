@@ -95,6 +95,7 @@ fn entry(span: &Stored<Span>) -> Entry<&str> {
             outcome,
             mark: mark.map_or("", Mark::name),
             denied: span.events.iter().any(|event| event.name == names::event::BELLJAR_DENIAL),
+            recorded: false,
         },
         cause: None,
         denials: None,

@@ -12,13 +12,15 @@ use crate::entry::{Entry, Labels, key_at, time_of};
 
 pub(crate) const SELECT: &str = "
     SELECT key, entries.id, trace, duration, cause, denials,
-        method, tool, component, caller, outcome, mark, denied
+        method, tool, component, caller, outcome, mark, denied, recorded
     FROM entries CROSS JOIN labels ON labels.id = entries.labels";
 
 const MATCHING_LABELS: &str = "
     FROM labels WHERE (:tool IS NULL OR tool = :tool) AND (:caller IS NULL OR caller = :caller)
         AND (:outcome IS NULL OR outcome = :outcome) AND (failed OR NOT :failed)
-        AND (:mark IS NULL OR mark = :mark OR :mark = 'denied' AND denied)
+        AND (:mark IS NULL OR mark = :mark OR :mark = 'denied' AND denied
+            OR :mark = 'recorded' AND recorded)
+        AND (:recorded_of IS NULL OR recorded AND component = :recorded_of)
         AND (:handshakes OR NOT handshake)";
 
 const MAX_CHOICES: i64 = 1000;
@@ -30,8 +32,10 @@ pub struct Filter {
     pub caller: Option<String>,
     pub outcome: Option<String>,
     pub failed: bool,
-    /// `repeat`, `retry`, `cycle` or `denied`.
+    /// `repeat`, `retry`, `cycle`, `denied` or `recorded`.
     pub mark: Option<String>,
+    /// Only the recorded calls of this component.
+    pub recorded_of: Option<String>,
     /// Nanoseconds since the Unix epoch.
     pub since: u64,
     pub until: Option<u64>,
@@ -103,6 +107,7 @@ impl File {
                 outcome: row.get(10)?,
                 mark: row.get(11)?,
                 denied: row.get(12)?,
+                recorded: row.get(13)?,
             },
         };
         Ok(Found { entry, folder: self.folder.clone(), position })
@@ -112,6 +117,7 @@ impl File {
         let labels: &[(&str, &dyn ToSql)] = named_params! {
             ":tool": filter.tool, ":caller": filter.caller, ":outcome": filter.outcome,
             ":failed": filter.failed, ":mark": filter.mark, ":handshakes": filter.handshakes,
+            ":recorded_of": filter.recorded_of,
         };
         // Only the stretch of time in which such entries occur is read.
         let query = format!("SELECT min(oldest), max(newest) {MATCHING_LABELS}");

@@ -57,6 +57,8 @@ pub struct Trace {
     pub logs: Vec<Arc<Stored<LogRecord>>>,
     /// The requests in it that our own hosts answered.
     pub calls: Vec<Entry<String>>,
+    /// The recordings of calls, by their ids.
+    pub recordings: HashMap<[u8; 8], Vec<u8>>,
     span_ids: HashSet<Vec<u8>>,
     call_ids: HashSet<[u8; 8]>,
     /// Each encoded log, and the batch in which it was first seen.
@@ -114,16 +116,20 @@ impl Trace {
         with_logs: bool,
     ) -> Result<()> {
         match record.kind {
-            Kind::Span => {
+            Some(Kind::Span) => {
                 let span = Span::decode(record.bytes)?;
                 if self.span_ids.insert(span.span_id.clone()) {
                     let resource = decode_resource(record.resource)?;
                     self.spans.push(Arc::new(Stored { resource, record: span }));
                 }
             }
-            Kind::Log if !with_logs => {}
-            Kind::Log if self.logs.len() >= MAX_RECORDS => self.cut = true,
-            Kind::Log => {
+            _ if !with_logs => {}
+            None => {
+                let parts = record.bytes.split_first_chunk();
+                self.recordings.extend(parts.map(|(id, recording)| (*id, recording.into())));
+            }
+            Some(Kind::Log) if self.logs.len() >= MAX_RECORDS => self.cut = true,
+            Some(Kind::Log) => {
                 if *self.log_batches.entry(record.bytes.into()).or_insert(batch) == batch {
                     let resource = decode_resource(record.resource)?;
                     let record = LogRecord::decode(record.bytes)?;

@@ -9,6 +9,7 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 
 use crate::Options;
 use crate::batch::Batch;
+use crate::code::Shelf;
 use crate::database::Source;
 use crate::evict::{Bounds, evict};
 
@@ -23,6 +24,7 @@ pub(crate) struct Writer {
     /// The file's path, and which file that was when it was opened.
     file: Option<(PathBuf, u64)>,
     bounds: Bounds,
+    shelf: Shelf,
 }
 
 impl Writer {
@@ -40,7 +42,7 @@ impl Writer {
         // Room is left for the log, for the batch that overfills it, and for free pages.
         let slack = (options.size / 8).min(MAX_LOG);
         let bounds = Bounds { size: (options.size - 3 * slack) as i64, slack: slack as i64, keep };
-        Ok(Self { connection, file, bounds })
+        Ok(Self { connection, file, bounds, shelf: Shelf::default() })
     }
 
     /// False once the file has been deleted, which is how a user clears the history.
@@ -53,6 +55,8 @@ impl Writer {
     /// Stores `batch`, if there is one, and removes what no longer fits.
     pub fn write(&mut self, batch: Option<&Batch>) -> Result<()> {
         let packed = batch.map(|batch| (batch, batch.packed_body()));
+        let code = batch.map_or(&[][..], |batch| &batch.code);
+        let missing = self.shelf.read_missing(&self.connection, code, self.bounds.size / 2)?;
         let transaction =
             self.connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
         if let Some((batch, body)) = packed {
@@ -60,7 +64,8 @@ impl Writer {
                 (body.len() as i64) < self.bounds.size,
                 "one record is larger than all the room that there is; raise `size` under [history]"
             );
-            insert(&transaction, batch, &body)?;
+            let id = insert(&transaction, batch, &body)?;
+            Shelf::store(&transaction, code, missing, id)?;
         }
         evict(&transaction, &self.bounds)?;
         transaction.commit()?;
@@ -78,7 +83,8 @@ impl Writer {
     }
 }
 
-fn insert(connection: &Connection, batch: &Batch, body: &[u8]) -> Result<()> {
+/// Returns the batch's id.
+fn insert(connection: &Connection, batch: &Batch, body: &[u8]) -> Result<i64> {
     let keys = insert_entries(connection, batch)?;
     let id = connection
         .prepare_cached("INSERT INTO batches VALUES (NULL, ?, ?, ?, ?, ?)")?
@@ -106,13 +112,13 @@ fn insert(connection: &Connection, batch: &Batch, body: &[u8]) -> Result<()> {
     connection
         .prepare_cached("INSERT INTO directory VALUES (?, ?)")?
         .execute(params![id, pairs])?;
-    Ok(())
+    Ok(id)
 }
 
 /// Returns the lowest and the highest key that it used.
 fn insert_entries(connection: &Connection, batch: &Batch) -> Result<Option<(i64, i64)>> {
     let mut name = connection.prepare_cached(
-        "INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)
+        "INSERT INTO labels VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, NULL, NULL)
          ON CONFLICT DO UPDATE SET denied = denied RETURNING id",
     )?;
     // Each one's id, and the range of its keys.
@@ -127,6 +133,7 @@ fn insert_entries(connection: &Connection, batch: &Batch) -> Result<Option<(i64,
             it.outcome,
             it.mark,
             it.denied,
+            it.recorded,
             handshake,
             failed
         ];

@@ -18,6 +18,8 @@ mod invoke;
 mod mcp;
 mod origin_guard;
 mod recorder;
+mod recording;
+mod replay;
 mod sandbox;
 mod scaffold;
 mod settings;

@@ -13,6 +13,7 @@ use serde::{Deserialize, Deserializer, de};
 use crate::config::{self, FilePath, Stamp, Text};
 use crate::recorder::Capture;
 use crate::sandbox::{Approve, Ask, Env, Grants, HttpRule, Lifetime, LimitSettings, Mount};
+use crate::settings::Record;
 use crate::source::openapi::ApiSettings;
 use crate::source::remote::RemoteAddress;
 use crate::source::{Kind, Spec};
@@ -53,6 +54,8 @@ pub struct Manifest {
     #[serde(deserialize_with = "capture")]
     #[schemars(schema_with = "capture_schema")]
     pub capture: Option<Capture>,
+    /// Which calls are kept whole, for replay. Default: the host's setting, which is false.
+    pub record: Option<Record>,
     /// What it may ask of the client.
     pub ask: Vec<Ask>,
     pub limits: LimitSettings,

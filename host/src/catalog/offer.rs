@@ -14,7 +14,8 @@ use super::tools::{NamedTools, ToolPolicy};
 use crate::caller::Caller;
 use crate::recorder::{Capture, Meters, ToolMeters};
 use crate::sandbox::{Holdings, Lifetime, Limits, Program, Queue, Sandbox, workers};
-use crate::source::{Offered, Pattern, Skipped, Source};
+use crate::settings::Record;
+use crate::source::{Kind, Offered, Pattern, Skipped, Source};
 use crate::throttle::Throttle;
 
 /// One version of a stem, ready to be called. Calls in flight keep it alive.
@@ -28,6 +29,9 @@ pub struct Component {
     pub checkers: Arc<Semaphore>,
     pub service: Service,
     pub capture: Capture,
+    pub record: Option<Record>,
+    /// What it was loaded from.
+    pub kind: Option<Kind>,
     pub baggage: bool,
     /// Whether a call may tell or ask its client anything before its result.
     pub needs_client: bool,
@@ -106,6 +110,7 @@ pub(super) struct Parts<'a> {
     pub stem: &'a str,
     pub source: &'a Arc<dyn Source>,
     pub manifest: &'a Manifest,
+    pub kind: Option<Kind>,
     pub limits: Limits,
     pub holdings: &'a Holdings,
     pub telemetry: &'a Telemetry,
@@ -196,6 +201,8 @@ impl Component {
             checkers: Semaphore::new(workers().metrics().num_workers()).into(),
             service: telemetry.hosted_service(service, &format!("sha256:{}", description.digest)),
             capture: manifest.capture.unwrap_or(by_default),
+            record: manifest.record,
+            kind: parts.kind.clone(),
             baggage: manifest.baggage,
             needs_client: description.talks_to_client
                 || !manifest.ask.is_empty()

@@ -171,7 +171,9 @@ impl Watcher {
             }
             let (stem, holdings, earlier) = (&entry.stem, &entry.holdings, &entry.admission);
             let (telemetry, meters) = (&self.telemetry, &self.meters);
+            let spec = manifest.spec(entry.found.components.first(), &self.settings.current.limits);
             let offer = Offer::new(&Parts {
+                kind: spec.map(|spec| spec.kind),
                 earlier,
                 stem,
                 source,

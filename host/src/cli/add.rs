@@ -15,6 +15,7 @@ use serde::Serialize;
 
 use super::output::{confirm, report};
 use super::progress::while_working;
+use super::replay::try_upgrade;
 use crate::catalog::Pin;
 use crate::install::{
     self, Access, Change, ComponentFile, Hidden, Location, PublicKey, Signer, Stem, Surface,
@@ -130,6 +131,7 @@ async fn add(args: &Args, source: &Location, stem: Stem) -> Result<Added> {
     let mut changes = Vec::new();
     if let Status::Replaced = status {
         changes = surface_of(installed, &stem, &pin).await?.changes_to(&surface);
+        try_upgrade(&args.dir, &stem.to_string(), &component.bytes).await?;
         agree_to_replace(&stem, &changes, args.yes)?;
     }
 

@@ -1,18 +1,21 @@
 //! `belljar calls`
 
-use std::fmt;
+mod listing;
+
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::{SystemTime, UNIX_EPOCH};
 
-use anyhow::{Result, bail};
-use belljar_history::{Filter, Found, Reader};
-use belljar_telemetry::terminal::{inert, notice};
-use belljar_telemetry::waterfall::readable;
-use serde::Serialize;
+use anyhow::{Result, bail, ensure};
+use belljar_history::{Filter, Reader};
+use belljar_telemetry::terminal::notice;
 
+use self::listing::{Call, Calls};
 use super::output::report;
-use crate::history::{self, Denial};
+use crate::history;
+use crate::replay::Recorded;
+
+const MIN_DIGITS: usize = 6;
 
 /// List past calls, newest first
 #[derive(clap::Args)]
@@ -20,8 +23,12 @@ use crate::history::{self, Denial};
 Examples:
   belljar calls
   belljar calls --caller bob --failed --since 1d
-  belljar calls --tool query_metrics --dir tools --json")]
+  belljar calls --tool query_metrics --dir tools --json
+  belljar calls 9c41d2")]
 pub struct Args {
+    /// Only this call, with its exchanges if it was recorded
+    #[arg(conflicts_with_all = ["caller", "tool", "failed", "since", "until", "limit"])]
+    id: Option<String>,
     /// Only this caller's
     #[arg(long, value_name = "NAME")]
     caller: Option<String>,
@@ -78,6 +85,15 @@ impl Source {
     }
 }
 
+pub fn checked_id(id: &str) -> Result<&str> {
+    let id = id.trim();
+    ensure!(
+        (MIN_DIGITS..=32).contains(&id.len()) && id.bytes().all(|it| it.is_ascii_hexdigit()),
+        "an id is {MIN_DIGITS} to 32 hexadecimal digits; `belljar calls` lists what is kept"
+    );
+    Ok(id)
+}
+
 /// Nanoseconds since the Unix epoch.
 fn moment(text: &str) -> Result<u64, &'static str> {
     let ago = |ago| SystemTime::now().checked_sub(ago).unwrap_or(UNIX_EPOCH);
@@ -89,86 +105,20 @@ fn moment(text: &str) -> Result<u64, &'static str> {
     Ok(since.as_nanos().try_into().unwrap_or(u64::MAX))
 }
 
-#[derive(Serialize)]
-struct Call {
-    id: String,
-    trace_id: String,
-    started: String,
-    duration_ms: f64,
-    method: String,
-    tool: Option<String>,
-    component: Option<String>,
-    caller: Option<String>,
-    outcome: String,
-    cause: Option<String>,
-    mark: Option<String>,
-    denials: Vec<Denial>,
-    folder: String,
-}
-
-impl From<Found> for Call {
-    fn from(Found { entry, folder, .. }: Found) -> Self {
-        let given = |text: String| Some(text).filter(|text| !text.is_empty());
-        let started = UNIX_EPOCH + Duration::from_nanos(entry.started);
-        Self {
-            id: hex::encode(entry.id),
-            trace_id: hex::encode(entry.trace_id),
-            started: humantime::format_rfc3339_micros(started).to_string(),
-            duration_ms: entry.duration as f64 / 1e6,
-            denials: Denial::kept_in(&entry),
-            method: entry.labels.method,
-            tool: given(entry.labels.tool),
-            component: given(entry.labels.component),
-            caller: given(entry.labels.caller),
-            outcome: entry.labels.outcome,
-            cause: entry.cause,
-            mark: given(entry.labels.mark),
-            folder,
-        }
-    }
-}
-
-impl Call {
-    fn cells(&self) -> [String; 6] {
-        let why = self.denials.first().map(|denial| &denial.what).or(self.cause.as_ref());
-        let mut outcome = self.outcome.clone();
-        outcome.extend(self.mark.iter().map(|mark| format!(" ({mark})")));
-        outcome.extend(why.and_then(|why| why.lines().next()).map(|why| format!(": {why}")));
-        [
-            self.id.clone(),
-            self.started[.."2027-01-04T15:00:00".len()].replace('T', " "),
-            self.tool.clone().unwrap_or_else(|| "?".into()),
-            self.caller.clone().unwrap_or_else(|| "-".into()),
-            readable(Duration::from_secs_f64(self.duration_ms / 1e3)),
-            outcome,
-        ]
-        .map(|cell| inert(&cell).into())
-    }
-}
-
-#[derive(Serialize)]
-struct Calls(Vec<Call>);
-
-impl fmt::Display for Calls {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        if self.0.is_empty() {
-            return writeln!(f, "No such call is in the history.");
-        }
-        let header = ["ID", "STARTED (UTC)", "TOOL", "CALLER", "TOOK", "OUTCOME"].map(String::from);
-        let rows: Vec<_> = [header].into_iter().chain(self.0.iter().map(Call::cells)).collect();
-        let width = |at: usize| rows.iter().map(|row| row[at].chars().count()).max().unwrap_or(0);
-        let [tools, callers, times] = [2, 3, 4].map(width);
-        rows.iter().try_for_each(|[id, started, tool, caller, took, outcome]| {
-            writeln!(
-                f,
-                "{id:16}  {started:19}  {tool:tools$}  {caller:callers$}  {took:>times$}  {outcome}"
-            )
-        })
-    }
+fn one(reader: &Reader, id: &str) -> Result<Call> {
+    let found = Recorded::call(reader, checked_id(id)?)?;
+    let recorded = found.entry.labels.recorded.then(|| Recorded::of(reader, found.entry.clone()));
+    let mut call = Call::from(found);
+    call.recording = recorded.transpose()?.map(|it| it.recording);
+    Ok(call)
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let Args { caller, tool, failed, since, until, limit, source, json } = args;
+    let Args { id, caller, tool, failed, since, until, limit, source, json } = args;
+    if let Some(id) = id {
+        report(&Calls(vec![one(&source.open()?, &id)?]), json)?;
+        return Ok(ExitCode::SUCCESS);
+    }
     let since = since.unwrap_or(0);
     let filter = Filter { caller, tool, failed, since, until, ..Filter::default() };
     let mut found = source.open()?.search(&filter, limit.saturating_add(1))?;

@@ -13,6 +13,7 @@ mod new;
 mod output;
 mod progress;
 mod remove;
+mod replay;
 mod schema;
 mod serve;
 mod sync;
@@ -58,6 +59,7 @@ enum Command {
     Call(call::Args),
     Calls(calls::Args),
     Trace(trace::Args),
+    Replay(replay::Args),
     /// Show tools, calls, traces and denials on a local web page
     Console(console::Args),
     /// List the writes that wait for an operator
@@ -118,6 +120,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Call(args) => on_this_thread(call::run(args)),
         Command::Calls(args) => calls::run(args),
         Command::Trace(args) => trace::run(args),
+        Command::Replay(args) => on_this_thread(replay::run(args)),
         Command::Console(args) => on_this_thread(console::run(args)),
         Command::Approvals(args) => on_this_thread(approvals::list(args)),
         Command::Approve(args) => on_this_thread(approvals::decide(args, true)),

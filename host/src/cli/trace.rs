@@ -3,19 +3,17 @@
 use std::collections::BTreeSet;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, bail};
 use belljar_history::{Filter, Reader, TraceId};
 use belljar_telemetry::terminal::inert;
 use belljar_telemetry::waterfall::{Detail, draw_records};
 
-use super::calls::Source;
+use super::calls::{Source, checked_id};
 use super::output::print;
 use crate::console::Layout;
 
-const MIN_DIGITS: usize = 6;
 /// Enough to tell one trace's many calls from several traces.
 const CANDIDATES: usize = 1000;
-const GONE: &str = "`belljar calls` lists what is kept";
 
 /// Draw a past trace's spans, events and logs
 #[derive(clap::Args)]
@@ -34,14 +32,12 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<ExitCode> {
-    let id = args.id.trim();
-    ensure!(
-        (MIN_DIGITS..=32).contains(&id.len()) && id.bytes().all(|it| it.is_ascii_hexdigit()),
-        "an id is {MIN_DIGITS} to 32 hexadecimal digits; {GONE}"
-    );
+    let id = checked_id(&args.id)?;
     let reader = args.source.open()?;
     let trace = resolve(&reader, id)?.map(|id| reader.trace(id)).transpose()?.flatten();
-    let trace = trace.with_context(|| format!("no call or trace has the id {id}; {GONE}"))?;
+    let trace = trace.with_context(|| {
+        format!("no call or trace has the id {id}; `belljar calls` lists what is kept")
+    })?;
     drop(reader);
 
     let layout = Layout::of(&trace, usize::MAX);

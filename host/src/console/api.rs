@@ -6,7 +6,7 @@ use std::sync::Arc;
 use axum::body::Bytes;
 use axum::extract::rejection::BytesRejection;
 use axum::extract::{DefaultBodyLimit, Path, Query, State};
-use axum::routing::get;
+use axum::routing::{get, post};
 use axum::{Json, Router};
 use belljar_history::{History, Reader, TraceId};
 use http::StatusCode;
@@ -17,6 +17,7 @@ use super::finding::{self, Wanted};
 use super::granted::is_granted;
 use super::traces::Layout;
 use crate::invoke::{Host, NoClient, RequestInfo, Resumption};
+use crate::replay::{Recorded, Report, Stage};
 use crate::source::Request;
 
 const MAX_ARGUMENTS: usize = 4 << 20;
@@ -37,6 +38,7 @@ pub fn router(host: Arc<Host>, history: Arc<History>, folder: PathBuf) -> Router
         .route("/tools/{name}", get(activity).post(call))
         .route("/traces", get(traces))
         .route("/traces/{id}", get(trace))
+        .route("/calls/{id}/replay", post(replay))
         .layer(DefaultBodyLimit::max(MAX_ARGUMENTS))
         .with_state(Arc::new(Sources { host, history, folder }))
 }
@@ -147,4 +149,14 @@ async fn trace(State(sources): Shared, Path(hex_id): Path<String>) -> Answer<Jso
     }
     let find = move |reader: &Reader| Ok(reader.trace(id)?.map(|it| Layout::of(&it, MAX_ROWS)));
     sources.ask(find).await.map(Json)
+}
+
+async fn replay(State(sources): Shared, Path(id): Path<String>) -> Answer<Json<Report>> {
+    let finding = sources.ask(move |reader| {
+        let recorded = Recorded::of(reader, Recorded::call(reader, &id)?.entry)?;
+        Ok((Stage::new(&recorded.code(reader)?)?, recorded))
+    });
+    let (mut stage, recorded) = finding.await?;
+    let report = recorded.replay(&mut stage).await;
+    report.map(Json).map_err(|error| (StatusCode::UNPROCESSABLE_ENTITY, format!("{error:#}")))
 }

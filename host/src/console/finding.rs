@@ -47,6 +47,7 @@ pub fn traces(reader: &Reader, wanted: Wanted) -> Result<Value> {
         outcome: outcome.filter(|_| !failed),
         failed,
         mark,
+        recorded_of: None,
         since: nanoseconds(since),
         until: until.map(nanoseconds),
         received: true,

@@ -17,7 +17,8 @@ const ASSETS: &[(&str, &str, &str)] = embed! {
     "text/css; charset=utf-8": "base.css", "finding.css", "tools.css", "traces.css";
     "text/javascript; charset=utf-8": "activity.js", "api.js", "approvals.js", "caller.js",
         "denials.js", "dom.js", "fields.js", "filters.js", "inputs.js", "json.js", "listing.js",
-        "main.js", "result.js", "route.js", "tools.js", "traces.js", "waterfall.js", "widgets.js";
+        "main.js", "recordings.js", "result.js", "route.js", "tools.js", "traces.js",
+        "waterfall.js", "widgets.js";
 };
 
 pub fn index() -> Router {

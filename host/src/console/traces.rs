@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use belljar_history::Trace;
 use belljar_telemetry::otlp::{AnyValue, KeyValue, LogRecord, Span};
+use belljar_telemetry::redact::clip;
 use belljar_telemetry::repeats::Mark;
 use belljar_telemetry::store::Stored;
 use belljar_telemetry::waterfall::in_tree_order;
@@ -15,6 +16,10 @@ use super::summary::{
     Summary, Tokens, bounds, error_type, explanation, milliseconds, tokens, was_denied,
 };
 use crate::history::Denial;
+use crate::recording::Recording;
+
+const MAX_RECORDINGS: usize = 50;
+const RECORDING_CHARS: usize = 100_000;
 
 /// Values are text, which keeps 64-bit integers exact in the page.
 type Pairs = Vec<(String, String)>;
@@ -26,6 +31,15 @@ pub struct Layout {
     /// Those that belong to none of `spans`.
     logs: Vec<Note>,
     pub denials: Vec<Denial>,
+    recordings: Vec<Shown>,
+}
+
+/// A call's recording, as text.
+#[derive(Serialize)]
+struct Shown {
+    id: String,
+    tool: String,
+    text: String,
 }
 
 #[derive(Serialize)]
@@ -76,7 +90,16 @@ impl Layout {
                 denials.push(denial);
             }
         }
-        Self { summary: Summary::of(trace), spans, logs, denials }
+        let mut calls: Vec<_> = trace.calls.iter().collect();
+        calls.sort_by_key(|call| call.started);
+        let recordings = calls.into_iter().filter_map(|call| {
+            let recording = Recording::parse(trace.recordings.get(&call.id)?);
+            let text = recording.map_or_else(|error| format!("{error:#}"), |it| it.to_string());
+            let text = clip(&text, RECORDING_CHARS).into();
+            Some(Shown { id: hex::encode(call.id), tool: call.labels.tool.clone(), text })
+        });
+        let recordings = recordings.take(MAX_RECORDINGS).collect();
+        Self { summary: Summary::of(trace), spans, logs, denials, recordings }
     }
 }
 

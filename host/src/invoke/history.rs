@@ -13,6 +13,7 @@ use rustix::process::Signal;
 use tokio::signal::unix::SignalKind;
 
 use super::operation::Operation;
+use super::recording::Taped;
 use super::{Failure, Host, NotedDenial, RequestInfo};
 use crate::catalog::Item;
 use crate::history::{identity, place_of};
@@ -53,17 +54,18 @@ pub(super) struct Ended<'a> {
     pub mark: Option<Mark>,
     pub failure: Option<(&'a Failure, &'a Privacy)>,
     pub denials: &'a [NotedDenial],
+    pub taped: Option<Taped>,
 }
 
 impl Host {
     /// Gives a request its row, whether or not it was sampled.
-    pub(super) fn remember(&self, operation: &Operation, ended: &Ended) {
+    pub(super) fn remember(&self, operation: &Operation, ended: Ended) {
         let Some(history) = &self.history else { return };
         let cause = ended.failure.and_then(|(failure, privacy)| cause(failure, privacy));
         let denials = Some(ended.denials).filter(|denials| !denials.is_empty());
         let denials = denials.and_then(|denials| serde_json::to_string(denials).ok());
         let context = operation.span.context();
-        history.add(&Entry {
+        let entry = Entry {
             id: context.span_id.to_bytes(),
             trace_id: context.trace_id.to_bytes(),
             started: match operation.span.data.start_time_unix_nano {
@@ -79,10 +81,15 @@ impl Host {
                 outcome: ended.outcome,
                 mark: ended.mark.map_or("", Mark::name),
                 denied: denials.is_some(),
+                recorded: ended.taped.is_some(),
             },
             cause: cause.as_deref(),
             denials: denials.as_deref(),
-        });
+        };
+        match ended.taped {
+            Some((recording, code)) => history.add_recorded(&entry, &recording, code),
+            None => history.add(&entry),
+        }
     }
 }
 

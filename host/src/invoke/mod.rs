@@ -12,6 +12,7 @@ mod operation;
 mod outcome;
 mod parked;
 mod record;
+mod recording;
 mod request_info;
 mod rounds;
 mod run;

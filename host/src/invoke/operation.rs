@@ -91,7 +91,7 @@ impl Host {
         }
         let took = operation.started.elapsed();
         self.meters.request(operation.method, ours, took);
-        self.remember(&operation, &Ended { took, ..ended });
+        self.remember(&operation, Ended { took, ..ended });
         self.telemetry.service().end(operation.span);
     }
 

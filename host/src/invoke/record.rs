@@ -13,11 +13,12 @@ use super::failure::{Cause, Circumstances, refusals};
 use super::history::Ended;
 use super::operation::Operation;
 use super::outcome::not_found;
+use super::recording::Taping;
 use super::{Failure, Finished, Host, Outcome, RequestInfo};
 use crate::catalog::Item;
 use crate::recorder::{Ending, ErrorType, Limit, OK, Privacy};
 use crate::sandbox::{ClientState, Environment, Incidents, Stop, StoppedWrite};
-use crate::source::{Answer, Request};
+use crate::source::{Answer, Fault, Request};
 
 const STATE_LOST_NOW: &str = "The tool's state was lost; the next call starts a new instance.";
 const STATE_LOST_BEFORE: &str =
@@ -31,6 +32,7 @@ pub(super) struct CallRecord {
     pub fingerprint: Option<Fingerprint>,
     counted_as: Option<Fingerprint>,
     mark: Option<Mark>,
+    pub taping: Option<Box<Taping>>,
     /// The answer if the source turns out not to have it. A tool has none.
     if_not_found: Option<Result<Answer, ErrorData>>,
     pub input_size: usize,
@@ -80,6 +82,7 @@ impl CallRecord {
             fingerprint,
             counted_as: None,
             mark: None,
+            taping: Taping::begin(call, request, client),
             if_not_found,
             input_size: request.size(),
             output_size: 0,
@@ -134,6 +137,9 @@ impl CallRecord {
         ended: Result<Outcome, Cause>,
     ) -> Finished {
         let (host, component) = (&call.host, &call.item.component);
+        if let (Some(taping), Err(Cause::InvalidArguments(why))) = (&mut self.taping, &ended) {
+            taping.note(&Err(Fault::InvalidArguments(why.clone())));
+        }
         let (outcome, incidents) = self.conclude(call, environment, ended);
         let (error, verdict) = match &outcome {
             Outcome::Failed(failure) => (Some(failure.error_type), failure.error_type.name()),
@@ -167,8 +173,9 @@ impl CallRecord {
                 None
             },
             denials: &denials,
+            taped: self.taping.and_then(|it| it.finish(call, environment, error.is_some())),
         };
-        host.remember(&self.operation, &ended);
+        host.remember(&self.operation, ended);
         let Operation { method, span, .. } = self.operation;
         let trace_id = span.context().trace_id;
         component.service.end(span);

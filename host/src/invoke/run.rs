@@ -28,7 +28,11 @@ impl Accepted {
         let kept = component.sandbox.kept_for(|| self.info.owner());
         let (sender, needs) = component.needs_client.then(mpsc::unbounded_channel).unzip();
         let call = Some(Call::new(recorder, client));
-        (Environment::new(component.sandbox.clone(), rights, call, kept, sender), needs)
+        let environment = Environment::new(component.sandbox.clone(), rights, call, kept, sender);
+        if let Some(taping) = &record.taping {
+            environment.tape.get_or_init(|| taping.tape.clone());
+        }
+        (environment, needs)
     }
 
     pub(super) async fn run(
@@ -62,6 +66,7 @@ impl Accepted {
         let queues =
             environment.kept.iter().map(|kept| &kept.queue).chain([&self.item.component.queue]);
         queues.zip(took.into_iter().cycle()).for_each(|(queue, took)| queue.note_run(took));
+        record.taping.iter_mut().for_each(|taping| taping.note(&answer));
         self.judge(answer, environment, record)
     }
 

@@ -11,6 +11,7 @@ use wasmtime_wasi::p2::{DynPollable, Pollable, subscribe};
 use wasmtime_wasi::{HostMonotonicClock, HostWallClock, WasiCtxBuilder, WasiView};
 
 use super::call::CallSlot;
+use super::tape::Clock;
 use super::{Environment, State, WASI};
 
 pub struct CallClock {
@@ -98,11 +99,23 @@ impl Drop for Pause<'_> {
 impl Environment {
     /// The time since the Unix epoch, as the tool is told it.
     pub fn wall_time(&self) -> Duration {
-        SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
+        let real = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
+        self.tape.get().map_or(real, |tape| tape.read(Clock::Wall, real))
+    }
+
+    /// The monotonic clock, for timers. Only the tool's own readings go on a tape.
+    pub fn monotonic_time(&self) -> Duration {
+        let real = self.uptime();
+        self.tape.get().map_or(real, |tape| tape.shift(Clock::Monotonic, real))
+    }
+
+    fn read_monotonic(&self) -> Duration {
+        let real = self.uptime();
+        self.tape.get().map_or(real, |tape| tape.read(Clock::Monotonic, real))
     }
 
     /// The time since the host started, without this call's pauses.
-    pub fn monotonic_time(&self) -> Duration {
+    fn uptime(&self) -> Duration {
         static ORIGIN: LazyLock<Instant> = LazyLock::new(Instant::now);
         (self.clock.started + self.clock.elapsed()).saturating_duration_since(*ORIGIN)
     }
@@ -134,7 +147,7 @@ impl HostMonotonicClock for InstanceClock {
     }
 
     fn now(&self) -> u64 {
-        self.monotonic().as_nanos() as u64
+        self.0.environment().map_or(0, |it| it.read_monotonic().as_nanos() as u64)
     }
 }
 

@@ -3,7 +3,7 @@
 //! questions. Each of those modules adds its own methods.
 
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use parking_lot::Mutex;
@@ -14,7 +14,7 @@ use super::clocks::CallClock;
 use super::http::HttpUse;
 use super::kept::Kept;
 use super::memory::{Precedence, Reservation};
-use super::{Approve, Call, HeldWrite, Question, Sandbox, Shortage, StoppedWrite};
+use super::{Approve, Call, HeldWrite, Question, Sandbox, Shortage, StoppedWrite, Tape};
 use crate::caller::Caller;
 
 /// A handle, which is cheap to clone.
@@ -29,6 +29,8 @@ pub struct Surroundings {
     pub precedence: Precedence,
     /// Where this caller's instance is kept, unless each call has a fresh one.
     pub kept: Option<Arc<Kept>>,
+    /// Set before it runs, if the call is being recorded or replayed.
+    pub tape: OnceLock<Tape>,
     /// Taken by the instance that the call runs in.
     pub(super) memory: Mutex<Option<(Reservation, u64)>>,
     pub(super) http: HttpUse,
@@ -84,6 +86,7 @@ impl Environment {
             usage: Mutex::default(),
             precedence: Precedence::default(),
             kept,
+            tape: OnceLock::new(),
             memory: Mutex::default(),
             http: HttpUse::default(),
             start_up_output: Mutex::default(),
@@ -131,9 +134,15 @@ impl Environment {
     /// Puts a question to the client, in either protocol era, and waits. The error says why there
     /// is no answer.
     pub async fn ask(&self, question: Question) -> Result<Value, String> {
-        let (reply, answer) = oneshot::channel();
-        self.need(Need::Answer(question, reply));
-        answer.await.unwrap_or_else(|_| Err("the client cannot be asked".into()))
+        let asking = async {
+            let (reply, answer) = oneshot::channel();
+            self.need(Need::Answer(question, reply));
+            answer.await.unwrap_or_else(|_| Err("the client cannot be asked".into()))
+        };
+        match self.tape.get() {
+            Some(tape) => tape.answer(asking).await,
+            None => asking.await,
+        }
     }
 
     pub(super) fn need(&self, need: Need) {

@@ -31,6 +31,7 @@ mod scheduler;
 mod sockets;
 mod state;
 mod stdio;
+mod tape;
 mod tracing;
 
 pub use self::approval::{Approval, Approve, HeldWrite};
@@ -55,6 +56,7 @@ pub use self::program::{Program, ProgramLoader, on_own_thread};
 pub use self::queue::{MAX_QUEUED_CALLS, NoTurn, Queue, Turn};
 pub use self::scheduler::{MAX_BLOCKING_THREADS, workers};
 pub use self::state::State;
+pub use self::tape::{Departure, Effects, Mask, Tape};
 
 /// The version under which wasmtime-wasi defines the functions that capabilities replace.
 const WASI: &str = "0.2.12";

@@ -12,7 +12,10 @@ const MAX_RANDOM_BYTES: u64 = 4 << 20;
 
 impl Environment {
     pub fn fill_random(&self, bytes: &mut [u8]) {
-        rand::fill(bytes);
+        match self.tape.get() {
+            Some(tape) => tape.fill_random(bytes),
+            None => rand::fill(bytes),
+        }
     }
 }
 

@@ -80,7 +80,7 @@ impl SettingsFile {
     fn adopt(&mut self, next: Settings) -> bool {
         let read_once = [
             ("telemetry", next.telemetry != self.current.telemetry),
-            ("history", next.history != self.current.history),
+            ("history", next.history.fixed() != self.current.history.fixed()),
         ];
         for (section, _) in read_once.into_iter().filter(|(_, changed)| *changed) {
             let path = self.path.display();

@@ -16,7 +16,7 @@ use serde::Deserialize;
 use self::access::{Access, CallerSettings, HttpSettings, OauthSettings};
 pub use self::file::SettingsFile;
 use self::history::HistorySection;
-pub use self::history::HistorySettings;
+pub use self::history::{HistorySettings, Record};
 use self::telemetry::TelemetrySettings;
 use crate::config::{Secret, Size, Sources, Timeout};
 use crate::sandbox::LimitSettings;
@@ -39,7 +39,7 @@ pub struct File {
     limits: LimitSettings,
     /// Read at start-up. The `OTEL_*` variables win.
     telemetry: TelemetrySettings,
-    /// Read at start-up.
+    /// Read at start-up, but for `record`.
     history: HistorySection,
     loops: Loops,
     approvals: ApprovalSettings,

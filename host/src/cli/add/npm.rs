@@ -50,6 +50,7 @@ async fn add_at(place: Place<'_>, args: &Args, spec: &Spec) -> Result<Added> {
             eprintln!("warning: the new {stem} has no tools to compare: {what}");
         }
         changes = surface_before(place, old_lock.as_ref()).await.changes_to(&surface);
+        super::try_upgrade(&args.dir, &stem.to_string(), &file.bytes).await?;
         agree_to_replace(stem, &changes, args.yes)?;
     }
 

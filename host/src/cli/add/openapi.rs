@@ -53,6 +53,7 @@ async fn add_from(args: &Args, source: &Location) -> Result<Added> {
         let old = installed.filter(|old| pin.sha256.as_ref().is_none_or(|it| old.matches(it)));
         let old = old.and_then(|old| ApiFile::read(old).ok()?.inspect(&stem, &pin).ok());
         changes = old.as_ref().map(Surface::of).unwrap_or_default().changes_to(&surface);
+        super::try_upgrade(&args.dir, &stem.to_string(), &new.file.bytes).await?;
         agree_to_replace(&stem, &changes, args.yes)?;
     }
 

@@ -116,7 +116,11 @@
  * @property {Note[]} events
  * @property {Note[]} logs
  *
- * @typedef {{summary: Summary, spans: Span[], logs: Note[], denials: Denial[]}} Trace
+ * @typedef {{id: string, tool: string, text: string}} Recording
+ * @typedef {{summary: Summary, spans: Span[], logs: Note[], denials: Denial[],
+ *   recordings: Recording[]}} Trace
+ * @typedef {{same: boolean, result: {kind: string, text: string}, differences: string[],
+ *   caveats: string[], waterfall: string}} Replay
  * @typedef {{tool: string[], caller: string[], outcome: string[]}} Choices
  * @typedef {{traces: Summary[], next: string | null, choices: Choices}} Listing
  */
@@ -176,3 +180,9 @@ export const getApprovals = () => request("approvals");
  */
 export const decide = (id, decision) =>
   request(`approvals/${encodeURIComponent(id)}/${decision}`, { method: "POST" });
+
+/**
+ * @param {string} id
+ * @returns {Promise<Replay>}
+ */
+export const replay = (id) => request(`calls/${encodeURIComponent(id)}/replay`, { method: "POST" });

@@ -5,7 +5,7 @@ import { h, paint } from "./dom.js";
 /** @import { Choices } from "./api.js" */
 
 const KEYS = ["id", "tool", "caller", "outcome", "mark", "within", "before", "handshakes"];
-const MARKS = ["denied", "repeat", "retry", "cycle"];
+const MARKS = ["denied", "repeat", "retry", "cycle", "recorded"];
 /** @type {Record<string, [title: string, minutes: number]>} */
 const PERIODS = {
   "15m": ["Last 15 minutes", 15],

@@ -2,6 +2,7 @@
 
 import { denialCard } from "./denials.js";
 import { h, withArrowKeys } from "./dom.js";
+import { recordingCard } from "./recordings.js";
 import { badge, counted, duration, figures, table } from "./widgets.js";
 
 /** @import { Note, Span, Summary, Tokens, Trace } from "./api.js" */
@@ -118,7 +119,7 @@ const totals = (summary) =>
  * @param {Trace} trace
  * @param {Opened} opened Which rows are open.
  */
-export function waterfall({ summary, spans, logs, denials }, opened) {
+export function waterfall({ summary, spans, logs, denials, recordings }, opened) {
   const ticks = [0, 0.5, 1].map((at) => h("span", {}, at ? duration(at * summary.duration) : "0"));
   const ruler = h(
     "div",
@@ -143,5 +144,6 @@ export function waterfall({ summary, spans, logs, denials }, opened) {
     hidden > 0 && h("p", { class: "help" }, `Not drawn: ${counted(hidden, "more span")}.`),
     logs.length > 0 && loose,
     ...denials.map((denial) => denialCard(denial)),
+    ...recordings.map((recording) => recordingCard(recording, recordings.length === 1)),
   ];
 }

@@ -21,6 +21,8 @@ mod unsent;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
+use futures::FutureExt;
+use futures::future::Either;
 use http::{Request, Response};
 use wasmtime::component::Linker;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody, WasiHttpHooks};
@@ -37,7 +39,7 @@ use super::{Account, Environment, State};
 use crate::config::Size;
 
 pub(super) const MAX_REQUESTS: usize = 1000;
-const MAX_RESPONSE_BYTES: u64 = 64 << 20;
+pub(super) const MAX_RESPONSE_BYTES: u64 = 64 << 20;
 
 type Pending<T> = Box<dyn Future<Output = Result<T, Error>> + Send>;
 
@@ -77,6 +79,22 @@ impl Environment {
     /// Sends a request, if the manifest and the call's rights allow it and any approval is given.
     /// Its rule is checked at once, not when polled.
     pub fn send(
+        &self,
+        request: Request<WasiBody>,
+        options: RequestOptions,
+    ) -> impl Future<Output = Result<Response<WasiBody>, Error>> + Send + use<> {
+        let (request, take) = match self.tape.get() {
+            Some(tape) if tape.is_playing() => return Either::Left(tape.play(self, request)),
+            Some(tape) => tape.take(request),
+            None => (request, None),
+        };
+        Either::Right(self.send_for_real(request, options).map(|answer| match take {
+            Some(take) => take.response(answer),
+            None => answer,
+        }))
+    }
+
+    fn send_for_real(
         &self,
         request: Request<WasiBody>,
         options: RequestOptions,

@@ -1,0 +1,130 @@
+//! Taking secrets, cookies and tokens out of what is about to be stored.
+
+use std::sync::{Arc, LazyLock};
+
+use belljar_telemetry::redact::{REDACTED, Redactor};
+use percent_encoding::percent_decode_str;
+use regex::Regex;
+use serde_json::Value;
+
+use super::effects::{Effects, Exchange, Message};
+
+/// A header whose name holds one of these is masked whole.
+const CREDENTIAL_HEADERS: [&str; 6] =
+    ["authorization", "cookie", "api-key", "apikey", "-token", "secret"];
+const CREDENTIAL_KEYS: &str =
+    "access_?token|refresh_?token|id_?token|client_?secret|api_?key|password";
+
+/// Such a key and the start of its value, in JSON or in a query; then the value.
+static NAMED: LazyLock<Regex> = LazyLock::new(|| {
+    let json = format!(r#"("(?:{CREDENTIAL_KEYS})"\s*:\s*")(?:[^"\\]|\\.)+"#);
+    let query = format!(r#"(\b(?:{CREDENTIAL_KEYS})=)[^&\s"\\]+"#);
+    Regex::new(&format!("(?i){json}|{query}")).expect("the pattern is valid")
+});
+static KEY: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!("(?i)^(?:{CREDENTIAL_KEYS})$")).expect("it is valid"));
+
+/// The default knows no secret, and masks only by shape and by name.
+pub struct Mask {
+    redactors: Vec<Arc<Redactor>>,
+    /// Whether it has changed anything.
+    pub was_used: bool,
+    /// Whether it left out a body that it could not look into.
+    pub left_out: bool,
+}
+
+impl Default for Mask {
+    fn default() -> Self {
+        Self::new(vec![Arc::default()])
+    }
+}
+
+impl Mask {
+    pub fn new(redactors: Vec<Arc<Redactor>>) -> Self {
+        Self { redactors, was_used: false, left_out: false }
+    }
+
+    fn redact(&self, text: &str) -> String {
+        let text = self.redactors.iter().fold(text.to_owned(), |text, it| it.redact(&text));
+        NAMED.replace_all(&text, format!("${{1}}${{2}}{REDACTED}")).into()
+    }
+
+    pub fn text(&mut self, text: &str) -> String {
+        // A replay's tool may encode the mask where the first run encoded a secret.
+        let mut masked = self.redact(&text.replace("%5Bredacted%5D", REDACTED));
+        if masked.contains('%') {
+            let decoded = percent_decode_str(&masked).decode_utf8_lossy();
+            let again = self.redact(&decoded);
+            if again != decoded {
+                masked = again;
+            }
+        }
+        self.was_used |= masked != text;
+        masked
+    }
+
+    /// Masks each stretch that is text.
+    pub(super) fn bytes(&mut self, bytes: &[u8]) -> Vec<u8> {
+        let mut masked = Vec::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            match chunk.valid() {
+                short if short.len() < 4 => masked.extend(short.as_bytes()),
+                text => masked.extend(self.text(text).as_bytes()),
+            }
+            masked.extend(chunk.invalid());
+        }
+        masked
+    }
+
+    pub fn whole(&mut self) -> String {
+        self.was_used = true;
+        REDACTED.into()
+    }
+
+    pub fn value(&mut self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.text(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),
+            Value::Object(members) => {
+                for (key, mut member) in std::mem::take(members) {
+                    match member.is_string() && KEY.is_match(&key) {
+                        true => member = self.whole().into(),
+                        false => self.value(&mut member),
+                    }
+                    members.insert(self.text(&key), member);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    pub fn effects(&mut self, effects: &mut Effects) {
+        effects.exchanges.iter_mut().for_each(|exchange| self.exchange(exchange));
+        effects.answers.iter_mut().flatten().for_each(|answer| self.value(answer));
+    }
+
+    pub(super) fn exchange(&mut self, exchange: &mut Exchange) {
+        exchange.url = self.text(&exchange.url);
+        self.message(&mut exchange.request);
+        self.message(&mut exchange.response);
+        if let Some((Some(error), _)) = &mut exchange.end {
+            *error = self.text(error);
+        }
+    }
+
+    fn message(&mut self, message: &mut Message) {
+        let Message { headers, body } = message;
+        let is_packed =
+            headers.iter().any(|(name, it)| name == "content-encoding" && it != "identity");
+        self.left_out |= is_packed && !body.0.is_empty();
+        let masked = if is_packed { Vec::new() } else { self.bytes(&body.0) };
+        for (name, value) in headers {
+            *value = match name.as_str() {
+                "content-length" if masked.len() != body.0.len() => masked.len().to_string(),
+                name if CREDENTIAL_HEADERS.iter().any(|it| name.contains(it)) => self.whole(),
+                _ => self.text(value),
+            };
+        }
+        body.0 = masked;
+    }
+}
