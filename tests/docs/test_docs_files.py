@@ -38,5 +38,9 @@ def test_it_loads(example: str, folder: Folder, tmp_path: Path, otlp: Receiver) 
 
     listed = belljar("list", folder.path, "--json", env=otlp.env | variables)
 
+    if "mcp" in keys:
+        # With its pinned list, loading would call the example's host.
+        assert json.loads(listed.stdout)["components"][0]["error"].endswith(".mcp.json is missing")
+        return
     assert listed.returncode == 0, listed.stdout + listed.stderr
     assert [it["state"] for it in json.loads(listed.stdout)["components"]] == ["serving"]
