@@ -4,13 +4,13 @@ use std::fs::File;
 use std::io::{Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use anyhow::{Context, Result, bail, ensure};
-use rustix::process::{Resource, Rlimit, Signal, getrlimit, setrlimit};
+use rustix::process::Signal;
 use wasmparser::Parser;
 
-use super::{cache, engine};
+use super::{cache, child, engine};
 
 pub const MAX_COMPONENT_BYTES: u64 = 256 << 20;
 /// The hidden subcommand that the child runs.
@@ -57,15 +57,11 @@ pub fn check_header(bytes: &[u8]) -> Result<()> {
 /// Returns the serialized native code, which the child has also put at `entry`. A failure that may
 /// pass is an `io::Error`.
 pub(super) fn in_child_process(bytes: &[u8], entry: Option<PathBuf>) -> Result<Vec<u8>> {
-    let mut child = Command::new(this_program()?)
-        .arg(COMPILE_COMMAND)
+    let mut child = child::command(COMPILE_COMMAND)?
         .args(entry.iter().flat_map(|entry| [Path::new("--entry"), entry]))
         .args(engine::is_compact().then_some("--compact"))
         // A client that gives up on the host may kill its whole group.
         .process_group(0)
-        .env_clear()
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
         .stderr(Stdio::piped())
         .spawn()
         .context("cannot start the compiler")?;
@@ -93,22 +89,9 @@ pub(super) fn in_child_process(bytes: &[u8], entry: Option<PathBuf>) -> Result<V
     }
 }
 
-/// On Linux, this very build, even after an upgrade has replaced its file.
-fn this_program() -> std::io::Result<PathBuf> {
-    if cfg!(target_os = "linux") { Ok("/proc/self/exe".into()) } else { std::env::current_exe() }
-}
-
 /// The child's side.
 pub fn compile_standard_input(args: CompileArgs) -> Result<()> {
-    let caps =
-        [(Resource::Cpu, MAX_CPU_SECONDS), (Resource::Data, MAX_MEMORY), (Resource::Core, 0)];
-    for (resource, cap) in caps {
-        let limit = getrlimit(resource);
-        // Below the hard limit, at which the kill would look like anyone's.
-        let inherited = [limit.current, limit.maximum.map(|it| it.saturating_sub(1))];
-        let current = inherited.into_iter().flatten().chain([cap]).min();
-        setrlimit(resource, Rlimit { current, ..limit })?;
-    }
+    child::confine(MAX_CPU_SECONDS, MAX_MEMORY)?;
     rustix::process::nice(NICENESS)?;
     die_with_parent(true)?;
     let mut bytes = Vec::new();

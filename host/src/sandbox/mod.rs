@@ -6,6 +6,7 @@ mod approval;
 pub mod bindings;
 mod cache;
 mod call;
+pub mod child;
 mod client;
 mod clocks;
 mod compile;

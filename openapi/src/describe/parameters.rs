@@ -13,7 +13,7 @@ use crate::operation::{Place, Style};
 use crate::{clipped, essence, is_json};
 
 const MAX_PARAMETERS: usize = 1000;
-const STEPS_PER_PARAMETER: usize = 64;
+const STEPS_PER_PARAMETER: usize = 256;
 /// They route, frame or authenticate a request, so no argument sets them, declared or not.
 const RESERVED_HEADERS: &str = "accept accept-encoding authorization connection content-encoding \
     content-length content-type cookie expect forwarded host keep-alive proxy-authorization \

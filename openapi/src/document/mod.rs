@@ -13,7 +13,7 @@ use crate::clipped;
 
 const MAX_REFERENCES_IN_A_ROW: usize = 32;
 /// References let a small file stand for any amount. A step is about a byte of schema.
-const MAX_STEPS: usize = 400 << 20;
+const MAX_STEPS: usize = 200 << 20;
 const STEPS_PER_REFERENCE: usize = 16;
 
 pub struct Document {

@@ -1,7 +1,6 @@
 //! A REST API, whose operations are tools. No foreign code runs: the host makes each request.
 
 mod call;
-mod child;
 mod narrowing;
 
 use std::sync::Arc;

@@ -10,8 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::Semaphore;
 
-use super::child;
-use crate::sandbox::{Environment, workers};
+use crate::sandbox::{Environment, child, workers};
 
 /// The hidden subcommand that the child runs.
 pub const NARROW_COMMAND: &str = "narrow-standard-input";
