@@ -12,5 +12,5 @@ bench-build: guests
 	cargo build --release --workspace
 
 .peers/bench/act_echo.wasm: bench/peers/install bench/peers/requirements.txt \
-		$(shell find bench/peers/act-echo -type f) | wasm-target
+		$(shell find bench/peers/act-echo -type f) | wasm-target setup
 	bench/peers/install

@@ -57,6 +57,13 @@ impl Lab {
         python.arg("bench/peers/echo_server.py").args(tools)
     }
 
+    pub fn fastmcp(&self, description: &str) -> Server {
+        let python = self.server(".peers/bench/fastmcp/bin/python", &[]);
+        python
+            .env("FASTMCP_CHECK_FOR_UPDATES", "off")
+            .args(["bench/peers/api_server.py", description])
+    }
+
     fn server(&self, program: impl Into<OsString>, http_flags: &'static [&'static str]) -> Server {
         Server::new(program.into(), http_flags, self.log())
     }

@@ -1,5 +1,6 @@
 //! Every row, by name and set.
 
+mod api;
 mod commands;
 mod history;
 mod limits;
@@ -33,6 +34,7 @@ const HEADLINE: &[Named] = &[
     ("million", history::million),
     ("approvals", speed::approvals),
     ("python-start", start::python),
+    ("api", api::github),
 ];
 
 const WIDE: &[Named] = &[

@@ -1,0 +1,12 @@
+"""An OpenAPI description's tools on FastMCP. They are only listed."""
+
+import json
+import sys
+from pathlib import Path
+
+import httpx2
+from fastmcp import FastMCP
+
+description = json.loads(Path(sys.argv[1]).read_bytes())
+client = httpx2.AsyncClient(base_url="http://api.invalid")
+FastMCP.from_openapi(description, client).run(show_banner=False)
