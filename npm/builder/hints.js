@@ -3,7 +3,9 @@ import { packageOf } from "./sources.js";
 
 const MAX_HINTS = 100;
 const HOST = /["'`]https?:\/\/((?:[a-z0-9-]+\.)+[a-z]{2,})(?=[/:"'`$?])/g;
-const VARIABLE = /\benv(?:\??\.|\[["'])([A-Z][A-Z0-9_]{2,})\b/g;
+/** A member of `env`, or a quoted name of the kind that a helper function would look up there. */
+const VARIABLE =
+  /(?:\benv(?:\??\.|\[["'])|\(["'](?=\w+_(?:KEY|TOKEN|SECRET|URL)["']))([A-Z][A-Z0-9_]{2,})\b/g;
 /** These name standards and documentation, in nearly every bundle. */
 const NO_SERVICE = /(^|\.)(json-schema\.org|w3\.org|whatwg\.org|ietf\.org|example\.(com|org|net))$/;
 

@@ -7,7 +7,8 @@ import { transform } from "esbuild";
 export const LATE = "belljar-late:";
 
 const NEEDS_ITS_PLACE = /import\.meta|__dirname|__filename|require\.main/;
-const REQUIRED = /(?:[rR]equire[\w$]*|import\.meta\.url\))(?:\.resolve)?\(\s*["']([\w@.][\w@./-]*)["']\s*\)/g;
+const REQUIRED =
+  /(?:[rR]equire[\w$]*|import\.meta\.url\))(?:\.resolve)?\(\s*["']([\w@.][\w@./-]*)["']\s*\)/g;
 
 /**
  * The folder of the package that a file is in.

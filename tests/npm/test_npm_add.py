@@ -94,3 +94,11 @@ def test_one_of_several_programs_is_chosen_with_bin(own, folder, serve):
     own.add(folder, source, "--bin", "two", "--name", "second")
     assert text(serve().call("second_where")) == "/pkg/node_modules/@own/pair/bin/two.cjs"
     assert "Already had" in own.add(folder, source, "--name", "second").stdout
+
+
+def test_no_writable_mount_may_hold_a_lock(sample, folder, tmp_path):
+    (tmp_path / "data").mkdir()
+    moved = (folder / "sample.lock").rename(tmp_path / "data/sample.lock")
+    (folder / "sample.lock").symlink_to(moved)
+    sample('[[mount]]\nhost = "../data"\nguest = "/data"\nwrite = true\n')
+    assert "contains a lock" in folder.listing()["sample.wasm"]["error"]

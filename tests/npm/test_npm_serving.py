@@ -75,6 +75,16 @@ def test_elicitation_passes_only_under_ask(sample, serve):
     session.send({"id": question["id"], "result": {"action": "accept", "content": {"name": "Ada"}}})
     assert text(session.result(call)) == "Ada"
 
+    session = serve(capabilities={"elicitation": {}})
+    asked = session.call("sample_interview")
+    answer = {"action": "accept", "content": {"name": "Bo"}}
+    retry = {
+        "name": "sample_interview",
+        "requestState": asked["requestState"],
+        "inputResponses": dict.fromkeys(asked["inputRequests"], answer),
+    }
+    assert text(session.request("tools/call", retry)["result"]) == "Bo"
+
 
 def test_state_is_kept_until_the_server_stops(sample, serve):
     sample('[limits]\ntimeout = "10s"\n')

@@ -2,7 +2,7 @@
 
 import json
 
-from support import eventually, text
+from support import belljar, eventually, text
 
 SECRET = "xoxb-real-secret-0123456789"
 
@@ -69,6 +69,7 @@ def test_a_server_that_wants_a_variable_is_installed_and_says_so(own, folder, se
              console.error("Set NEEDY_KEY \\x1b[31mfirst");
              process.exit(1);
            }
+           if (process.env.NEEDY_KEY.length > 1) throw new Error(`Bad ${process.env.NEEDY_KEY}`);
            serve({ key: () => text(process.env.NEEDY_KEY) });""",
     )
     added = own.add(folder, source)
@@ -76,7 +77,18 @@ def test_a_server_that_wants_a_variable_is_installed_and_says_so(own, folder, se
     assert "\x1b" not in added.stdout + added.stderr
     assert "Set NEEDY_KEY" in json.dumps(folder.listing()["needy.wasm"])
 
-    session = serve()
-    folder.write("needy.toml", (folder / "needy.toml").read_text() + '[env]\nNEEDY_KEY = "k"\n')
+    assert "NEEDY_KEY" in belljar("inspect", folder / "needy.wasm").stdout
+
+    session, bare = serve(), (folder / "needy.toml").read_text()
+    folder.write("needy.toml", bare + '[env]\nNEEDY_KEY = "k"\n')
     eventually(lambda: "needy_key" in session.tools())
     assert text(session.call("needy_key")) == "k"
+
+    # The snapshot that holds a revoked value does not go on serving.
+    folder.write("needy.toml", bare)
+    eventually(lambda: session.tools() == {})
+
+    folder.write("needy.toml", bare + '[env]\nNEEDY_KEY = { secret = "${REAL}" }\n')
+    listed = json.dumps(folder.listing(env={"REAL": SECRET}))
+    assert "Bad" in listed and SECRET not in listed
+    assert "REAL is not set" in own.add(folder, source).stdout

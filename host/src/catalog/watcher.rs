@@ -209,7 +209,10 @@ impl Watcher {
         folders::state().iter().for_each(|path| guard.hide_folder(path, "the state folder"));
         folders::state_path().iter().for_each(|path| guard.hide(path, "the state folder"));
         let components = self.entries.values().flat_map(|entry| &entry.found.components);
-        components.for_each(|(path, _)| guard.freeze(path, "a component"));
+        for (path, _) in components {
+            guard.freeze(path, "a component");
+            guard.freeze(&path.with_extension("lock"), "a lock");
+        }
         let remotes =
             self.entries.values().filter_map(|it| it.manifest.as_ref().ok()?.mcp.as_ref());
         remotes.for_each(|remote| guard.freeze(&remote.pinned.named, "a pinned list"));
