@@ -131,6 +131,7 @@ BAD = {
     "over the limit of 16": lambda _: Reply(itertools.repeat(b" " * 65536), headers=JSON),
     "is over the limit": lambda _: Reply(itertools.repeat(b"x" * 65536), headers=EVENTS),
     "has not ended after 200 pages": lambda message: page(message, nextCursor="again"),
+    "lists are over the limit": lambda message: page(message, tools=[0] * 1_000_000),
     "limit of 10000 tools": lambda message: page(message, tools=[tool("t")] * 10_001),
 }
 

@@ -16,6 +16,8 @@ use crate::source::{Description, MAX_OFFERS, OwnTool, Pattern, Skipped, weight};
 
 /// Of all the lists together.
 pub(super) const MAX_BYTES: usize = 16 << 20;
+/// The least that a value counts for.
+const BYTES_PER_VALUE: usize = 24;
 /// Of one list.
 const MAX_PAGES: usize = 200;
 const NAME_CHARS: usize = 256;
@@ -114,10 +116,12 @@ impl Listing {
 }
 
 fn within<T: DeserializeOwned>(json: &str, room: &mut usize) -> Result<T, ErrorData> {
-    if !weight::fits(json, *room) {
+    // Each value costs far more once it is parsed than a short one does as text.
+    let size = json.len().max(weight::count_values(json.as_bytes()) * BYTES_PER_VALUE);
+    if size > *room {
         return Err(failure(format!("its lists are over the limit of {} MiB", MAX_BYTES >> 20)));
     }
-    *room -= json.len();
+    *room -= size;
     parse(json).map_err(|error| failure(format!("its reply is not valid MCP: {error}")))
 }
 
