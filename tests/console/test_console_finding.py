@@ -9,6 +9,7 @@ from console_steps import choose, field, go, polled, rows, span
 from opentelemetry.proto.collector.logs.v1.logs_service_pb2 import ExportLogsServiceRequest
 from playwright.sync_api import Locator, Page, expect
 from support import AGENT, LEGACY, Folder, Upstream, run
+from support.replay import recorded_posts
 
 FAILED = {"code": "STATUS_CODE_ERROR"}
 RUN = {"gen_ai.operation.name": "invoke_agent"}
@@ -199,3 +200,17 @@ def test_the_cause_is_on_the_row_and_each_mark_has_its_name(page: Page, folder: 
     expect(rows(page).last).to_contain_text("cycle")
     polled(page)
     expect(rows(page).last).not_to_contain_text("repeat")
+
+
+def test_a_recorded_call_opens_to_its_exchanges_and_replays(
+    page: Page, folder: Folder, upstream: Upstream
+):
+    folder.add("fickle", recorded_posts(upstream))
+    folder.call("fickle_roll", {"url": f"{upstream.url}/roll"})
+    go(page, "Traces")
+    field(page, "Mark").select_option("recorded")
+    recording = page.locator(".recording")
+    expect(recording).to_contain_text(re.compile(r"> POST http.*< answer 0", re.DOTALL))
+    recording.get_by_role("button", name="Replay").click()
+    expect(recording.locator(".badge")).to_have_text("did the same")
+    assert len(upstream.requests) == 1

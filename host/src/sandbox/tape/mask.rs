@@ -4,7 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use belljar_telemetry::redact::{REDACTED, Redactor};
 use percent_encoding::percent_decode_str;
-use regex::Regex;
+use regex::{Captures, Regex};
 use serde_json::Value;
 
 use super::effects::{Effects, Exchange, Message};
@@ -15,11 +15,16 @@ const CREDENTIAL_HEADERS: [&str; 6] =
 const CREDENTIAL_KEYS: &str =
     "access_?token|refresh_?token|id_?token|client_?secret|api_?key|password";
 
-/// Such a key and the start of its value, in JSON or in a query; then the value.
+/// A masked value of this length is masked wherever else it turns up, up to so many of them.
+const MIN_LEARNED: usize = 8;
+const MAX_LEARNED: usize = 64;
+
+/// Such a key and then its value: in JSON, in JSON inside JSON, or in a query.
 static NAMED: LazyLock<Regex> = LazyLock::new(|| {
-    let json = format!(r#"("(?:{CREDENTIAL_KEYS})"\s*:\s*")(?:[^"\\]|\\.)+"#);
-    let query = format!(r#"(\b(?:{CREDENTIAL_KEYS})=)[^&\s"\\]+"#);
-    Regex::new(&format!("(?i){json}|{query}")).expect("the pattern is valid")
+    let json = format!(r#"("(?:{CREDENTIAL_KEYS})"\s*:\s*")((?:[^"\\]|\\.)+)"#);
+    let nested = format!(r#"("(?:{CREDENTIAL_KEYS})\\+"\s*:\s*\\+")([^"\\]+)"#);
+    let query = format!(r#"(\b(?:{CREDENTIAL_KEYS})=)([^&\s"\\]+)"#);
+    Regex::new(&format!("(?i){json}|{nested}|{query}")).expect("the pattern is valid")
 });
 static KEY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&format!("(?i)^(?:{CREDENTIAL_KEYS})$")).expect("it is valid"));
@@ -27,6 +32,8 @@ static KEY: LazyLock<Regex> =
 /// The default knows no secret, and masks only by shape and by name.
 pub struct Mask {
     redactors: Vec<Arc<Redactor>>,
+    /// Values that were masked for their names.
+    learned: Vec<String>,
     /// Whether it has changed anything.
     pub was_used: bool,
     /// Whether it left out a body that it could not look into.
@@ -41,12 +48,33 @@ impl Default for Mask {
 
 impl Mask {
     pub fn new(redactors: Vec<Arc<Redactor>>) -> Self {
-        Self { redactors, was_used: false, left_out: false }
+        Self { redactors, learned: Vec::new(), was_used: false, left_out: false }
     }
 
-    fn redact(&self, text: &str) -> String {
+    fn learn(&mut self, value: &str) {
+        let is_new = !value.contains(REDACTED) && self.learned.iter().all(|it| it != value);
+        if is_new && value.len() >= MIN_LEARNED && self.learned.len() < MAX_LEARNED {
+            self.learned.push(value.into());
+        }
+    }
+
+    fn redact(&mut self, text: &str) -> String {
         let text = self.redactors.iter().fold(text.to_owned(), |text, it| it.redact(&text));
-        NAMED.replace_all(&text, format!("${{1}}${{2}}{REDACTED}")).into()
+        let text = NAMED.replace_all(&text, |found: &Captures| {
+            let (_, [name, value]) = found.extract();
+            self.learn(value);
+            format!("{name}{REDACTED}")
+        });
+        self.learned.iter().fold(text.into(), |text, value| text.replace(value, REDACTED))
+    }
+
+    /// The credentials in a header: each cookie's value, or what follows the scheme.
+    fn learn_header(&mut self, name: &str, value: &str) {
+        let pairs = value.split(';').take(if name == "set-cookie" { 1 } else { MAX_LEARNED });
+        let separator = if name.contains("cookie") { '=' } else { ' ' };
+        for pair in pairs {
+            self.learn(pair.split_once(separator).map_or(pair, |(_, value)| value).trim());
+        }
     }
 
     pub fn text(&mut self, text: &str) -> String {
@@ -87,9 +115,12 @@ impl Mask {
             Value::Array(items) => items.iter_mut().for_each(|item| self.value(item)),
             Value::Object(members) => {
                 for (key, mut member) in std::mem::take(members) {
-                    match member.is_string() && KEY.is_match(&key) {
-                        true => member = self.whole().into(),
-                        false => self.value(&mut member),
+                    match member.as_str().filter(|_| KEY.is_match(&key)) {
+                        Some(credential) => {
+                            self.learn(credential);
+                            member = self.whole().into();
+                        }
+                        None => self.value(&mut member),
                     }
                     members.insert(self.text(&key), member);
                 }
@@ -114,6 +145,9 @@ impl Mask {
 
     fn message(&mut self, message: &mut Message) {
         let Message { headers, body } = message;
+        let is_credential = |name: &str| CREDENTIAL_HEADERS.iter().any(|it| name.contains(it));
+        let credentials = headers.iter().filter(|(name, _)| is_credential(name));
+        credentials.for_each(|(name, value)| self.learn_header(name, value));
         let is_packed =
             headers.iter().any(|(name, it)| name == "content-encoding" && it != "identity");
         self.left_out |= is_packed && !body.0.is_empty();
@@ -121,7 +155,7 @@ impl Mask {
         for (name, value) in headers {
             *value = match name.as_str() {
                 "content-length" if masked.len() != body.0.len() => masked.len().to_string(),
-                name if CREDENTIAL_HEADERS.iter().any(|it| name.contains(it)) => self.whole(),
+                name if is_credential(name) => self.whole(),
                 _ => self.text(value),
             };
         }
