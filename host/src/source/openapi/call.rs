@@ -144,7 +144,7 @@ fn unanswered(error: &Error, is_write: bool) -> Fault {
     let message = match error {
         // The host adds which rule or person refused it.
         Error::HttpRequestDenied | Error::DestinationIpProhibited => {
-            "The request was not sent.".into()
+            return Fault::Failed { kind: None, message: "The request was not sent.".into() };
         }
         Error::ConnectionRefused
         | Error::DnsError { .. }
