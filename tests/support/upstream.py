@@ -61,12 +61,12 @@ class Handler(BaseHTTPRequestHandler):
     def body(self) -> bytes:
         if self.headers["Transfer-Encoding"] != "chunked":
             return self.rfile.read(int(self.headers["Content-Length"] or 0))
-        body = b""
+        body = bytearray()
         while True:
             size = int(self.rfile.readline(), 16)
             body += self.rfile.read(size + 2)[:size]
             if not size:
-                return body
+                return bytes(body)
 
     def answer(self) -> None:
         # `self.path` has leading slashes merged.
