@@ -42,6 +42,8 @@ pub struct Question {
     pub text: String,
     /// When and where it was asked. In the system prompt, this would spoil the provider's cache.
     pub time: String,
+    /// Whether it alone was too long for the model.
+    pub overflowed: bool,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -50,6 +52,10 @@ pub struct Turn {
     pub calls: Vec<ToolCall>,
     /// The turn in the provider's format, to be sent back as it came. Null if the agent wrote it.
     pub verbatim: Value,
+    /// Whose format it is in. Empty if the agent wrote it.
+    pub model: String,
+    /// The digest of the request that it answered.
+    pub follows: String,
     /// Whether what came before it has changed since, which voids signatures over that.
     pub detached: bool,
 }
@@ -111,6 +117,7 @@ impl Question {
         Self {
             text: text.into(),
             time: now.strftime("%Y-%m-%dT%H:%M:%S%:z, time zone %:Q").to_string(),
+            overflowed: false,
         }
     }
 

@@ -8,6 +8,7 @@ from agent_providers import only_streamed
 from agent_support import HERE, Trace, call, values
 from agent_terminal import CTRL_C, CTRL_D, TOTALS, Terminal
 from support import AGENT, ROOT, Process, belljar, eventually
+from support.unruly import allow
 
 RESTART = "ops_restart_service"
 
@@ -78,3 +79,17 @@ def test_without_a_terminal_a_write_waits_for_an_operator_off_the_clock(ops, fol
         assert belljar("approve", held["id"], "--dir", folder).returncode == 0
         [made] = json.load(asking.process.stdout)["tool_calls"]
     assert made["status"] == "ok" and writes(upstream) == ["/services/cart/restart"]
+
+
+def test_each_held_write_of_one_call_is_announced(folder, upstream):
+    folder.add("writer", allow(upstream.url, 'methods = ["POST"]', 'approve = "operator"'))
+    question = call("writer_post", url=f"{upstream.url}/restart", body="now", times=2)
+    with Process([AGENT, "ask", "--json", "--tools", folder, question], cwd=HERE) as asking:
+        for _ in range(2):
+            [held] = eventually(
+                lambda: json.loads(belljar("approvals", "--json", "--dir", folder).stdout)
+            )
+            asking.says(f"holding a call for an operator. Waiting for approval {held['id']}")
+            assert belljar("approve", held["id"], "--dir", folder).returncode == 0
+        assert json.load(asking.process.stdout)["termination_reason"] == "completed"
+    assert len(writes(upstream)) == 2

@@ -18,6 +18,7 @@ pub static API: Api = Api {
     absorb,
     is_whole: |document| document["stop_reason"].is_string(),
     reply,
+    usage,
 };
 
 fn absorb(document: &mut Value, event: Value) -> Piece {
@@ -43,7 +44,7 @@ fn absorb(document: &mut Value, event: Value) -> Piece {
             return Piece::Tokens(text(&event["delta"]["text"]));
         }
         "message_delta" => document["stop_reason"] = event["delta"]["stop_reason"].clone(),
-        "message_stop" => return Piece::End,
+        "message_stop" if (API.is_whole)(document) => return Piece::End,
         _ => {}
     }
     // Each count is the total so far.
@@ -67,23 +68,26 @@ fn reply(document: &Value) -> Option<Reply> {
         calls.push(call);
     }
     let said: String = of_type(&document["content"], "text").map(|it| text(&it["text"])).collect();
-    let usage = &document["usage"];
-    let cache_read_tokens = count(&usage["cache_read_input_tokens"]);
-    let cache_write_tokens = count(&usage["cache_creation_input_tokens"]);
     Some(Reply {
         id: text(&document["id"]),
         model: text(&document["model"]),
         turn: Turn { calls, verbatim: blocks.into(), ..Turn::saying(said) },
         finish_reason: text(&document["stop_reason"]),
-        usage: Usage {
-            // This API's count leaves out the two cached ones.
-            input_tokens: count(&usage["input_tokens"]) + cache_read_tokens + cache_write_tokens,
-            output_tokens: count(&usage["output_tokens"]),
-            cache_read_tokens,
-            cache_write_tokens,
-            reasoning_tokens: count(&usage["output_tokens_details"]["thinking_tokens"]),
-        },
+        usage: usage(&document["usage"]),
     })
+}
+
+fn usage(usage: &Value) -> Usage {
+    let cache_read_tokens = count(&usage["cache_read_input_tokens"]);
+    let cache_write_tokens = count(&usage["cache_creation_input_tokens"]);
+    Usage {
+        // This API's count leaves out the two cached ones.
+        input_tokens: count(&usage["input_tokens"]) + cache_read_tokens + cache_write_tokens,
+        output_tokens: count(&usage["output_tokens"]),
+        cache_read_tokens,
+        cache_write_tokens,
+        reasoning_tokens: count(&usage["output_tokens_details"]["thinking_tokens"]),
+    }
 }
 
 fn request(settings: &Settings, conversation: &Conversation) -> Value {

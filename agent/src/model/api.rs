@@ -7,7 +7,7 @@ use std::sync::atomic::AtomicBool;
 
 use serde_json::Value;
 
-use crate::conversation::{Conversation, Reply};
+use crate::conversation::{Conversation, Reply, Usage};
 
 /// Is called for each piece of a streamed reply, with its text. Thinking and calls have none.
 pub type Listener<'a> = &'a mut (dyn FnMut(&str) + Send);
@@ -24,6 +24,8 @@ pub struct Api {
     pub is_whole: fn(&Value) -> bool,
     /// `None` if the document is no reply.
     pub reply: fn(&Value) -> Option<Reply>,
+    /// Reads a document's `usage`, which a failed or partial one may have too.
+    pub usage: fn(&Value) -> Usage,
 }
 
 pub struct Settings {

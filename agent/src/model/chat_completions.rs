@@ -18,6 +18,7 @@ pub static API: Api = Api {
     absorb,
     is_whole: |document| !is_blank(&document["choices"][0]["finish_reason"]),
     reply,
+    usage,
 };
 
 fn absorb(document: &mut Value, event: Value) -> Piece {

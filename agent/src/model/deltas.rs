@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use super::api::arguments;
+
 /// These name a thing, so a server that repeats one means the same again, not more of it.
 const WHOLE: [&str; 7] = ["role", "id", "type", "name", "format", "signature", "thought_signature"];
 
@@ -11,8 +13,17 @@ pub fn is_blank(value: &Value) -> bool {
 
 /// Text is appended, objects are joined key by key, and a list's items go on or begin.
 pub fn join(whole: &mut Value, delta: Value) {
+    if is_blank(&delta) && !whole.is_null() {
+        return;
+    }
+    // A first list is joined item by item like any other, and text so far becomes its first part.
+    if delta.is_array() && !whole.is_array() {
+        let text = std::mem::replace(whole, json!([]));
+        if text.is_string() {
+            join(whole, text);
+        }
+    }
     match (whole, delta) {
-        (_, Value::Null) => {}
         (Value::String(text), Value::String(more)) => *text += &more,
         (Value::Object(members), Value::Object(more)) => {
             for (key, value) in more {
@@ -22,28 +33,45 @@ pub fn join(whole: &mut Value, delta: Value) {
             }
         }
         (Value::Array(items), Value::Array(more)) => {
-            for item in more {
-                match items.iter_mut().rfind(|earlier| continues(earlier, &item)) {
-                    Some(earlier) => join(earlier, item),
-                    None => items.push(item),
+            for (place, item) in more.into_iter().enumerate() {
+                match items.iter_mut().rfind(|earlier| agrees(earlier, &item)) {
+                    Some(earlier) if !begins(earlier, &item, place) => join(earlier, item),
+                    _ => items.push(item),
                 }
             }
         }
         // Content that began as a list of parts, as it does where thinking is one.
-        (Value::Array(parts), Value::String(text)) if !text.is_empty() => {
+        (Value::Array(parts), Value::String(text)) => {
             parts.push(json!({ "type": "text", "text": text }));
         }
-        (Value::Array(_), Value::String(_)) => {}
         (whole, delta) => *whole = delta,
     }
 }
 
-/// OpenAI numbers its calls. Gemini gives only ids, and Ollama may give each call the number 0.
-fn continues(earlier: &Value, item: &Value) -> bool {
+fn agrees(earlier: &Value, item: &Value) -> bool {
     let agree = |key| is_blank(&earlier[key]) || is_blank(&item[key]) || earlier[key] == item[key];
-    let is_labelled = !is_blank(&item["index"]) || !is_blank(&item["id"]);
-    let begins = !is_blank(&item["function"]["name"]) || !item.is_object();
-    ["index", "id", "type"].into_iter().all(agree) && (is_labelled || !begins)
+    ["index", "id", "type"].into_iter().all(agree)
+}
+
+/// Whether the item at `place` in its list is a new one, although its labels agree with `earlier`.
+/// OpenAI numbers its calls. Gemini gives only ids, and Ollama may give each call the number 0.
+fn begins(earlier: &Value, item: &Value, place: usize) -> bool {
+    let (before, now) = (&earlier["function"], &item["function"]);
+    let is_named = !is_blank(&now["name"]);
+    if !is_blank(&item["id"]) && item["id"] == earlier["id"] {
+        return false;
+    }
+    if is_blank(&item["index"]) && is_blank(&item["id"]) {
+        return is_named || !item.is_object() || (place > 0 && !is_blank(&item["type"]));
+    }
+    // Some servers repeat the name with each piece, so the name alone begins nothing.
+    let is_renamed = !is_blank(&before["name"]) && before["name"] != now["name"];
+    let says_more = !is_blank(&now["arguments"]) && !arguments(&now["arguments"]).trim().is_empty();
+    is_named && (is_renamed || (says_more && is_object(&arguments(&before["arguments"]))))
+}
+
+fn is_object(text: &str) -> bool {
+    text.trim_end().ends_with('}') && serde_json::from_str::<Value>(text).is_ok()
 }
 
 #[cfg(test)]

@@ -11,7 +11,7 @@ use http::HeaderMap;
 use http::header::CONTENT_TYPE;
 use reqwest::Response;
 use serde_json::Value;
-use sse_stream::SseStream;
+use sse_stream::{Sse, SseStream};
 use tokio::time::{Instant, timeout, timeout_at};
 use url::Url;
 
@@ -22,6 +22,8 @@ use crate::conversation::{Conversation, Reply};
 /// A stream spends some 300 bytes on each token.
 const MAX_BODY_MIB: usize = 64;
 const EXCERPT_CHARS: usize = 400;
+/// How long a stream that has reported an error is read on, since its usage comes last.
+const WAIT_FOR_USAGE: Duration = Duration::from_secs(2);
 
 pub struct Endpoint {
     pub api: &'static Api,
@@ -66,67 +68,87 @@ impl Endpoint {
         let response = sent.await.map_err(|_| self.silent())?.map_err(|it| self.lost(it))?;
         let kind = response.headers().get(CONTENT_TYPE).map(|it| it.as_bytes());
         let is_stream = kind.is_some_and(|kind| kind.starts_with(b"text/event-stream"));
-        let document = if is_stream && response.status().is_success() {
-            self.read_stream(response, listener).await?
+        let mut document = Value::Null;
+        let read = if is_stream && response.status().is_success() {
+            self.read_stream(response, &mut document, listener).await
         } else {
-            timeout(self.timeout, self.read_whole(response)).await.map_err(|_| self.silent())??
+            let whole = timeout(self.timeout, self.read_whole(response, &mut document));
+            whole.await.unwrap_or_else(|_| Err(self.silent()))
         };
-        self.check(&document)?;
-        (self.api.reply)(&document).ok_or_else(|| self.misunderstood(&document.to_string()))
+        let reply = read.and_then(|()| self.check(&document)).and_then(|()| {
+            (self.api.reply)(&document).ok_or_else(|| self.misunderstood(&document.to_string()))
+        });
+        reply.map_err(|failure| Failure { usage: (self.api.usage)(&document["usage"]), ..failure })
     }
 
-    async fn read_whole(&self, response: Response) -> Result<Value, Failure> {
+    async fn read_whole(&self, response: Response, document: &mut Value) -> Result<(), Failure> {
         let (status, headers) = (response.status(), response.headers().clone());
         let body = self.chunks(response).try_collect::<Vec<_>>().await?.concat();
-        let document = serde_json::from_slice::<Value>(&body);
+        let parsed = serde_json::from_slice(&body).map(|it| *document = it);
         if status.is_success() {
-            return document.map_err(|error| self.misunderstood(&error.to_string()));
+            return parsed.map_err(|error| self.misunderstood(&error.to_string()));
         }
         let text = String::from_utf8_lossy(&body).into();
-        let error = document.as_ref().ok().and_then(refusal::error_in).unwrap_or(&text);
+        let error = refusal::error_in(document).unwrap_or(&text);
         Err(self.refused(Some(status.as_u16()), &headers, error))
     }
 
     async fn read_stream(
         &self,
         response: Response,
+        document: &mut Value,
         listener: Listener<'_>,
-    ) -> Result<Value, Failure> {
+    ) -> Result<(), Failure> {
         let mut events = pin!(SseStream::from_bytes_stream(self.chunks(response)));
-        let mut document = Value::Null;
         // Only tokens move it, since a gateway keeps a dead request's stream alive.
-        let mut heard = Instant::now();
-        while let Some(event) =
-            timeout_at(heard + self.timeout, events.next()).await.map_err(|_| self.silent())?
-        {
+        let mut deadline = Instant::now() + self.timeout;
+        let mut reported = None;
+        let ending = loop {
+            let event = timeout_at(deadline, self.next_event(&mut events)).await;
+            let event = match event.unwrap_or_else(|_| Err(self.silent())) {
+                Ok(Some(event)) => event,
+                Ok(None) if (self.api.is_whole)(document) => break Ok(()),
+                Ok(None) => break Err(self.broken_off()),
+                Err(failure) => break Err(failure),
+            };
+            if let (None, Err(failure)) = (&reported, self.check(&event)) {
+                (reported, deadline) = (Some(failure), Instant::now() + WAIT_FOR_USAGE);
+            }
+            match (self.api.absorb)(document, event) {
+                Piece::Tokens(text) if reported.is_none() => {
+                    deadline = Instant::now() + self.timeout;
+                    listener(&text);
+                }
+                Piece::Tokens(_) | Piece::Nothing => {}
+                Piece::End => break Ok(()),
+            }
+        };
+        reported.map_or(ending, Err)
+    }
+
+    /// `None` at the end of the stream, which need not be the end of the reply.
+    async fn next_event(
+        &self,
+        events: &mut (impl Stream<Item = Result<Sse, sse_stream::Error>> + Unpin),
+    ) -> Result<Option<Value>, Failure> {
+        while let Some(event) = events.next().await {
             let event = event.map_err(|error| match error {
                 sse_stream::Error::Body(cause) => {
                     cause.downcast().map_or_else(|it| self.misunderstood(&it.to_string()), |it| *it)
                 }
                 error => self.misunderstood(&error.to_string()),
             })?;
-            let event = match event.data.as_deref().unwrap_or_default().trim() {
-                "" => continue,
-                "[DONE]" if self.api.route == super::chat_completions::API.route => {
-                    return Ok(document);
+            match event.data.as_deref().unwrap_or_default().trim() {
+                "" => {}
+                "[DONE]" => break,
+                data => {
+                    return serde_json::from_str(data)
+                        .map(Some)
+                        .map_err(|_| self.misunderstood(data));
                 }
-                data => serde_json::from_str(data).map_err(|_| self.misunderstood(data))?,
-            };
-            self.check(&event)?;
-            match (self.api.absorb)(&mut document, event) {
-                Piece::Nothing => {}
-                Piece::Tokens(text) => {
-                    heard = Instant::now();
-                    listener(&text);
-                }
-                Piece::End => return Ok(document),
             }
         }
-        if (self.api.is_whole)(&document) {
-            return Ok(document);
-        }
-        let message = format!("{} broke off its reply; ask again", self.origin());
-        Err(Failure { transient: true, ..Failure::new("connection_error", message) })
+        Ok(None)
     }
 
     fn chunks(&self, response: Response) -> impl Stream<Item = Result<Bytes, Failure>> + Send {
@@ -161,6 +183,12 @@ impl Endpoint {
         let message =
             format!("{origin} sent no model reply ({why}); check LLM_MODE and LLM_BASE_URL");
         Failure::new("invalid_response", message)
+    }
+
+    fn broken_off(&self) -> Failure {
+        let origin = self.origin();
+        let message = format!("{origin} broke off its reply; ask again, or try LLM_STREAM=off");
+        Failure { transient: true, ..Failure::new("connection_error", message) }
     }
 
     fn silent(&self) -> Failure {

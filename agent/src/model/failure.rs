@@ -5,6 +5,8 @@ use std::time::{Duration, SystemTime};
 
 use http::HeaderMap;
 
+use crate::conversation::Usage;
+
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(8);
 /// Somebody on call will not wait longer than this for a rate limit to lift.
@@ -19,6 +21,8 @@ pub struct Failure {
     pub retry_after: Option<Duration>,
     /// Whether the request was too long for the model's context.
     pub overflow: bool,
+    /// What the provider counted before it failed.
+    pub usage: Usage,
 }
 
 impl fmt::Display for Failure {
@@ -32,7 +36,14 @@ impl std::error::Error for Failure {}
 impl Failure {
     pub fn new(error_type: impl Into<String>, message: impl Into<String>) -> Self {
         let (error_type, message) = (error_type.into(), message.into());
-        Self { error_type, message, transient: false, retry_after: None, overflow: false }
+        Self {
+            error_type,
+            message,
+            transient: false,
+            retry_after: None,
+            overflow: false,
+            usage: Usage::default(),
+        }
     }
 
     /// How long to wait after this many earlier failures; `None` if waiting will not help.

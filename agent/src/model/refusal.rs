@@ -73,5 +73,5 @@ pub fn judge(status: Option<u16>, headers: &HeaderMap, error: &Value, key: &str)
         _ => passing && !out_of_credit,
     };
     let error_type = status.map_or("provider_error".into(), |status| status.to_string());
-    Failure { error_type, message: remedy, transient, retry_after, overflow }
+    Failure { transient, retry_after, overflow, ..Failure::new(error_type, remedy) }
 }

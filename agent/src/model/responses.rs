@@ -14,6 +14,7 @@ pub static API: Api = Api {
     absorb,
     is_whole: |_| false,
     reply,
+    usage,
 };
 
 fn absorb(document: &mut Value, event: Value) -> Piece {
@@ -57,20 +58,23 @@ fn reply(document: &Value) -> Option<Reply> {
         Some(reason @ ("max_output_tokens" | "content_filter")) => reason.into(),
         _ => text(&document["status"]),
     };
-    let usage = &document["usage"];
     Some(Reply {
         id: text(&document["id"]),
         model: text(&document["model"]),
         turn: Turn { calls: calls.collect(), verbatim: output.clone(), ..Turn::saying(said) },
         finish_reason,
-        usage: Usage {
-            input_tokens: count(&usage["input_tokens"]),
-            output_tokens: count(&usage["output_tokens"]),
-            cache_read_tokens: count(&usage["input_tokens_details"]["cached_tokens"]),
-            cache_write_tokens: count(&usage["input_tokens_details"]["cache_write_tokens"]),
-            reasoning_tokens: count(&usage["output_tokens_details"]["reasoning_tokens"]),
-        },
+        usage: usage(&document["usage"]),
     })
+}
+
+fn usage(usage: &Value) -> Usage {
+    Usage {
+        input_tokens: count(&usage["input_tokens"]),
+        output_tokens: count(&usage["output_tokens"]),
+        cache_read_tokens: count(&usage["input_tokens_details"]["cached_tokens"]),
+        cache_write_tokens: count(&usage["input_tokens_details"]["cache_write_tokens"]),
+        reasoning_tokens: count(&usage["output_tokens_details"]["reasoning_tokens"]),
+    }
 }
 
 fn request(settings: &Settings, conversation: &Conversation) -> Value {

@@ -78,7 +78,7 @@ impl<'a> Run<'a> {
                 is_error,
             });
         }
-        thread.conversation.messages.push(Message::Results(results));
+        thread.add(Message::Results(results));
         ending.map_or(Ok(()), Err)
     }
 

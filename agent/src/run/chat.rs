@@ -7,8 +7,8 @@ use belljar_telemetry::redact::clip;
 use belljar_telemetry::{Span, attribute, names};
 
 use super::echo::Echo;
-use super::{Run, Thread, content};
-use crate::conversation::Reply;
+use super::{Ending, Run, Thread, content};
+use crate::conversation::{Message, Reply, Usage};
 use crate::model::{Failure, Model};
 use crate::options::Behaviour;
 
@@ -19,20 +19,24 @@ pub fn interrupted() -> Failure {
 }
 
 impl Run<'_> {
-    pub(super) async fn chat(&mut self, thread: &mut Thread) -> Result<Reply, Failure> {
+    pub(super) async fn chat(&mut self, thread: &mut Thread) -> Result<Reply, Ending> {
         let agent = self.agent;
         let step = self.report.steps + 1;
         let mut attempt = 0;
         loop {
             let failure = match self.try_chat(thread, step, attempt).await {
                 Ok(reply) => return Ok(reply),
-                Err(failure) if self.interrupt.is_cancelled() => return Err(failure),
+                Err(failure) if self.interrupt.is_cancelled() => return Err(failure.into()),
                 Err(failure) => failure,
             };
             if failure.overflow && self.make_room(thread, thread.tokens() / 2) {
                 continue;
             }
+            if let [Message::User(question)] = thread.transcript.as_mut_slice() {
+                question.overflowed = failure.overflow;
+            }
             if let Some(wait) = failure.wait(attempt).filter(|_| attempt < agent.retries) {
+                self.check_limits(thread)?;
                 let (error_type, seconds) = (&failure.error_type, wait.as_secs_f64());
                 self.show(
                     step,
@@ -48,7 +52,7 @@ impl Run<'_> {
                 self.report.fallback_to_mock = Some(failure.message);
                 self.model = Model::mock(Behaviour::Normal);
             } else {
-                return Err(failure);
+                return Err(failure.into());
             }
         }
     }
@@ -85,6 +89,14 @@ impl Run<'_> {
             let estimate = thread.conversation.estimated_tokens();
             thread.underestimate = reply.usage.input_tokens.saturating_sub(estimate);
             self.note_reply(&mut span, step, reply);
+        }
+        if let Err(Failure { usage, .. }) = &result {
+            if usage.total() > 0 {
+                self.spend(&mut span, *usage);
+            } else if first_token.is_some() {
+                // A reply that broke off before its usage has at least cost its input.
+                self.spend(&mut span, Usage { input_tokens: thread.tokens(), ..*usage });
+            }
         }
         if let Some(Failure { error_type, message, .. }) = failure {
             agent.fail(&mut span, error_type, message);
@@ -128,12 +140,9 @@ impl Run<'_> {
         span
     }
 
-    fn note_reply(&mut self, span: &mut Span, step: u32, reply: &Reply) {
-        let Reply { usage, turn, .. } = reply;
-        span.set(names::GEN_AI_RESPONSE_ID, &reply.id)
-            .set(names::GEN_AI_RESPONSE_MODEL, &reply.model)
-            .set(names::GEN_AI_RESPONSE_FINISH_REASONS, vec![&reply.finish_reason])
-            .set(names::GEN_AI_USAGE_INPUT_TOKENS, usage.input_tokens)
+    /// Counts one try's tokens, whether or not it failed.
+    fn spend(&mut self, span: &mut Span, usage: Usage) {
+        span.set(names::GEN_AI_USAGE_INPUT_TOKENS, usage.input_tokens)
             .set(names::GEN_AI_USAGE_OUTPUT_TOKENS, usage.output_tokens)
             .set(names::GEN_AI_USAGE_CACHE_READ_INPUT_TOKENS, usage.cache_read_tokens)
             .set(names::GEN_AI_USAGE_CACHE_CREATION_INPUT_TOKENS, usage.cache_write_tokens)
@@ -141,20 +150,27 @@ impl Run<'_> {
         if usage.reasoning_tokens > 0 {
             span.set(names::GEN_AI_USAGE_REASONING_OUTPUT_TOKENS, usage.reasoning_tokens);
         }
-        if let Some(messages) = self.agent.captured(|| content::output(reply)) {
-            span.set(names::GEN_AI_OUTPUT_MESSAGES, messages);
-        }
-
-        let cost = self.model.cost(*usage);
-        self.report.steps = step;
-        self.report.usage += *usage;
+        let cost = self.model.cost(usage);
+        self.report.usage += usage;
         if self.model.is_live() {
             self.report.cost_usd = self.report.cost_usd.zip(cost).map(|(sum, cost)| sum + cost);
-            self.report.cost_is_upper_bound |= self.model.overstates(*usage);
+            self.report.cost_is_upper_bound |= self.model.overstates(usage);
         } else {
             *self.report.pretend_cost_usd.get_or_insert(0.0) += cost.unwrap_or(0.0);
         }
-        self.agent.metrics.spent(&self.model, *usage, cost.unwrap_or(0.0));
+        self.agent.metrics.spent(&self.model, usage, cost.unwrap_or(0.0));
+    }
+
+    fn note_reply(&mut self, span: &mut Span, step: u32, reply: &Reply) {
+        let Reply { usage, turn, .. } = reply;
+        span.set(names::GEN_AI_RESPONSE_ID, &reply.id)
+            .set(names::GEN_AI_RESPONSE_MODEL, &reply.model)
+            .set(names::GEN_AI_RESPONSE_FINISH_REASONS, vec![&reply.finish_reason]);
+        if let Some(messages) = self.agent.captured(|| content::output(reply)) {
+            span.set(names::GEN_AI_OUTPUT_MESSAGES, messages);
+        }
+        self.report.steps = step;
+        self.spend(span, *usage);
 
         let tokens = format!("{} tokens in, {} out", usage.input_tokens, usage.output_tokens);
         let body = format!("step {step}: {tokens}, tool calls: {}", turn.calls.len());

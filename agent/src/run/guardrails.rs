@@ -61,6 +61,7 @@ impl Run<'_> {
         let made =
             memory::make_room(&mut thread.conversation.messages, limit.saturating_sub(fixed), 1);
         if made {
+            memory::mark_detached(&mut thread.conversation);
             self.show(self.report.steps + 1, "old results are dropped, to make room");
         }
         made

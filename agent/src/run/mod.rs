@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::conversation::{Conversation, Message, Question, ToolSpec, Turn};
 use crate::instructions::Instructions;
-use crate::memory::Memory;
+use crate::memory::{self, Memory};
 use crate::metrics::Metrics;
 use crate::model::Model;
 use crate::options::RunOptions;
@@ -30,9 +30,6 @@ use crate::toolbox::Tool;
 
 pub use echo::words_to_hold;
 use ending::{Ending, mock_notice};
-
-/// Each step sends the earlier questions again, so they get this fraction of the token budget.
-const RECALL_SHARE: u64 = 8;
 
 /// What all runs share.
 pub struct Agent {
@@ -71,10 +68,19 @@ struct Run<'a> {
 struct Thread {
     span: SpanContext,
     conversation: Conversation,
+    /// The question and all that followed it, which making room leaves whole.
+    transcript: Vec<Message>,
     history: History,
     /// How many more tokens the model last counted than were estimated.
     underestimate: u64,
     is_main: bool,
+}
+
+impl Thread {
+    fn add(&mut self, message: Message) {
+        self.transcript.push(message.clone());
+        self.conversation.messages.push(message);
+    }
 }
 
 /// A run's root span takes its id from the trace's, so feedback needs only a trace id to find it.
@@ -127,21 +133,20 @@ impl Agent {
             thread.conversation.tools.push(delegate::spec(options.sub_agents));
         }
         if let Some(memory) = &memory {
-            let limit = options.token_budget.get() / RECALL_SHARE;
-            memory.recall(&mut thread.conversation, &chosen.identity(), limit);
+            memory.recall(&mut thread.conversation, &chosen.identity(), options.token_budget.get());
         }
         let ending = run.converse(&mut thread).await;
         if let Some(memory) = memory {
             // A later model must not take an earlier question as open, or a script as its own word.
             if !matches!(ending, Ending::Answered(_)) {
                 let note = format!("[No answer: {}]", ending.cause());
-                thread.conversation.messages.push(Message::Assistant(Turn::saying(note)));
-            } else if let Some(Message::Assistant(answer)) = thread.conversation.messages.last_mut()
+                thread.add(Message::Assistant(Turn::saying(note)));
+            } else if let Some(Message::Assistant(answer)) = thread.transcript.last_mut()
                 && !run.model.is_live()
             {
                 answer.text.insert_str(0, "[From the mock, which follows a script] ");
             }
-            memory.remember(thread.conversation, run.model.identity());
+            memory.remember(thread.transcript);
         }
         Ok(run.finish(&ending, started))
     }
@@ -158,7 +163,15 @@ impl Run<'_> {
             tools: self.allowed.clone(),
             messages: vec![Message::User(Question::now(question))],
         };
-        Thread { span, conversation, history: History::default(), underestimate: 0, is_main: false }
+        let transcript = conversation.messages.clone();
+        Thread {
+            span,
+            conversation,
+            transcript,
+            history: History::default(),
+            underestimate: 0,
+            is_main: false,
+        }
     }
 
     fn finish(self, ending: &Ending, started: Instant) -> Report {
@@ -200,7 +213,8 @@ impl Run<'_> {
             }
             let (calls, is_paused) = (reply.turn.calls.clone(), reply.is_paused());
             answer += &reply.turn.text;
-            thread.conversation.messages.push(Message::Assistant(reply.turn));
+            let (model, follows) = (self.model.identity(), memory::digest(&thread.conversation));
+            thread.add(Message::Assistant(Turn { model, follows, ..reply.turn }));
             if !calls.is_empty() {
                 answer.clear();
                 self.make_calls(thread, &calls).await?;

@@ -1,6 +1,7 @@
 //! What a server may send during a call: a question for the person, or word that it waits for an
 //! operator. Neither reaches the model, and neither counts as the tool's time.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -26,6 +27,7 @@ const HELD_FOR: Duration = Duration::from_secs(15);
 const LONGEST_HOLD: Duration = Duration::from_secs(3600);
 const TICK: Duration = Duration::from_millis(50);
 const NOTICE_CHARS: usize = 400;
+const MAX_ANNOUNCED: usize = 1000;
 
 /// One connection's. Not every revision says which call a question is for, so all calls pause.
 #[derive(Clone)]
@@ -40,7 +42,8 @@ struct State {
     calls: usize,
     questions: usize,
     last_held: Option<Instant>,
-    announced: Vec<ProgressToken>,
+    /// One call may have several writes held in turn, and each message names its own.
+    announced: HashSet<(ProgressToken, String)>,
 }
 
 /// Counts one call or question until it is dropped.
@@ -137,10 +140,12 @@ impl ClientHandler for Desk {
         let Some(message) = progress.message.filter(|it| it.starts_with(HELD)) else { return };
         self.state.send_modify(|state| {
             state.last_held = Some(Instant::now());
-            let is_news = !state.announced.contains(&progress.progress_token);
-            if is_news && state.calls > 0 && state.questions == 0 {
-                state.announced.push(progress.progress_token);
-                let message = clip(&message, NOTICE_CHARS);
+            let message = clip(&message, NOTICE_CHARS);
+            if state.calls > 0
+                && state.questions == 0
+                && state.announced.len() < MAX_ANNOUNCED
+                && state.announced.insert((progress.progress_token, message.to_string()))
+            {
                 terminal::notice(format!(
                     "{} is holding a call for an operator. {message}",
                     self.server
