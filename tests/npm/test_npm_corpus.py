@@ -55,12 +55,19 @@ def in_the_sandbox(server: Server, folder: Folder, mock: Upstream, data: Path) -
         return trial.observe(tools, lambda tool, arguments: session.call(f"it_{tool}", arguments))
 
 
+def with_items(schema: Json) -> Json:
+    kind = schema.get("type")
+    is_array = "array" in kind if isinstance(kind, list) else kind == "array"
+    return {"items": {}} | schema if is_array else schema
+
+
 def as_served(tool: Json) -> Json:
-    """A server's tool, with the three changes that the host makes."""
+    """A server's tool, as the host lists it: with its mounts, and schemas that clients take."""
     mounts = "Its files are under {data} (read-write)."
     changed = {"description": f"{tool['description'] or ''}\n\n{mounts}".lstrip()}
-    if "type" not in tool["inputSchema"]:
-        changed["inputSchema"] = {"type": "object", "properties": {}} | tool["inputSchema"]
+    for part in ["inputSchema", "outputSchema"]:
+        if schema := json.loads(json.dumps(tool[part]), object_hook=with_items):
+            changed[part] = {"type": "object", "properties": {}} | schema
     # The grants allow writes, so nothing enforces this claim.
     if (hints := tool["annotations"]) and hints.get("readOnlyHint"):
         changed["annotations"] = {name: hints[name] for name in hints.keys() - {"readOnlyHint"}}
