@@ -24,7 +24,7 @@ use crate::settings::{self, SettingsFile};
 use crate::source::{Loader, MAX_OFFERS, Source};
 
 const LOOK_EVERY: Duration = Duration::from_millis(400);
-const WORTH_RETURNING: u64 = 32 << 20;
+const WORTH_RETURNING: u64 = 16 << 20;
 
 type Loaded = (String, Arc<Account>, Result<Arc<dyn Source>>);
 
@@ -119,7 +119,7 @@ impl Watcher {
     fn tidy(&self) {
         let offers = self.entries.values().filter_map(Entry::offered);
         offers.for_each(|offer| offer.component.sandbox.evict_idle_instances());
-        if self.budget.fall_from_peak() > WORTH_RETURNING {
+        if self.budget.has_fallen_by(WORTH_RETURNING) {
             // SAFETY: it takes no pointer, and may be called from any thread at any time.
             unsafe { libmimalloc_sys::mi_collect(true) };
         }

@@ -51,8 +51,9 @@ impl Stamp {
         self.version.is_some()
     }
 
-    pub(super) fn is_empty(&self) -> bool {
-        self.version.is_some_and(|version| version.size == 0)
+    /// Whether it is empty, or writing was the last thing done to it. A rename moves only `ctime`.
+    pub(super) fn may_be_unfinished(&self) -> bool {
+        self.version.is_some_and(|it| it.size == 0 || it.changed == it.modified)
     }
 
     pub(super) fn is_same_file(&self, other: &Self) -> bool {

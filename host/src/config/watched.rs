@@ -60,7 +60,9 @@ impl Watched {
                 continue;
             }
             let in_place = match now {
-                Some(now) => now.is_empty() || file.stamp.is_some_and(|it| it.is_same_file(&now)),
+                Some(now) => {
+                    now.may_be_unfinished() || file.stamp.is_some_and(|it| it.is_same_file(&now))
+                }
                 // Some editors delete a file before they write it.
                 None => index == 0,
             };
@@ -106,10 +108,20 @@ mod tests {
     async fn a_rename_is_whole_at_once_and_a_deletion_is_not() {
         let (folder, path, mut watched) = watching("one");
         std::fs::write(folder.path().join("draft"), "two").unwrap();
+        // A file's times move in steps.
+        std::thread::sleep(Duration::from_millis(20));
         std::fs::remove_file(&path).unwrap();
         assert_eq!(watched.look(false), Due::MaybePartial);
         std::fs::rename(folder.path().join("draft"), &path).unwrap();
         assert_eq!(watched.look(false), Due::Whole);
+    }
+
+    #[tokio::test(start_paused = true)]
+    async fn a_new_file_that_is_written_under_the_name_is_no_rename() {
+        let (folder, path, mut watched) = watching("one");
+        std::fs::rename(&path, folder.path().join("backup")).unwrap();
+        std::fs::write(&path, "tw").unwrap();
+        assert_eq!(watched.look(false), Due::MaybePartial);
     }
 
     #[tokio::test(start_paused = true)]

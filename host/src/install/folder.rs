@@ -2,6 +2,7 @@
 
 use std::io::{ErrorKind, Write};
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 use cap_std::ambient_authority;
@@ -191,6 +192,8 @@ fn stage<'d>(dir: &'d Dir, name: &str, bytes: &[u8]) -> Result<TempFile<'d>> {
             Err(error) => return Err(error.into()),
         }
         file.write_all(bytes)?;
+        // Sets `mtime` apart from `ctime`, which tells a running host that the file is finished.
+        file.as_file().try_clone()?.into_std().set_modified(SystemTime::now())?;
         file.as_file().sync_all()?;
         Ok(file)
     };

@@ -19,6 +19,8 @@ use crate::settings::access::SUBJECT_PREFIX;
 use crate::source::Request;
 
 const HEADING: &str = "Belljar approval";
+pub(super) const CHANGED: &str =
+    "the tool, its manifest or its caller changed meanwhile. Call it again";
 /// A client may cut a longer message, or a person not scroll to its end.
 const MAX_SHOWN_CHARS: usize = 4000;
 const MAX_SHOWN_LINES: usize = 60;
@@ -138,9 +140,7 @@ impl Accepted {
             never = reminding => never,
         }?;
         if approval.decision == Decision::Approved && !self.is_still_granted() {
-            return Err(
-                "the tool, its manifest or its caller changed meanwhile. Call it again".into()
-            );
+            return Err(CHANGED.into());
         }
         Ok(approval)
     }
@@ -180,8 +180,8 @@ impl Accepted {
         decided.await.ok_or_else(|| "nobody answered".into())
     }
 
-    /// An approval must not outlast the grant that it was asked under.
-    fn is_still_granted(&self) -> bool {
+    /// A call that has waited for a person must not outlast the grant that it began under.
+    pub(super) fn is_still_granted(&self) -> bool {
         let (now, component) = (self.host.catalog.snapshot(), &self.item.component);
         let named = self.info.caller_name().filter(|name| !name.starts_with(SUBJECT_PREFIX));
         let rights = named.map(|name| {

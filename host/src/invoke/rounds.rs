@@ -14,6 +14,7 @@ use serde_json::Value;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
+use super::approve::CHANGED;
 use super::call::Accepted;
 use super::finish_on_drop::FinishOnDrop;
 use super::seal::{ANSWER_TIME, Seal, Sealed};
@@ -142,6 +143,12 @@ impl Accepted {
                         return Finished::of(&request, Outcome::Unanswered(why));
                     }
                 };
+            }
+            if !self.is_still_granted() {
+                return Finished::of(
+                    &request,
+                    Outcome::Unanswered(format!("Not done: {CHANGED}.")),
+                );
             }
             let call_id = Some(running.call_id);
             let earlier = ClientState {

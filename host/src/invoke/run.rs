@@ -5,7 +5,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::Outcome;
 use super::admit::Turns;
-use super::approve::mark_as_tools_own;
+use super::approve::{CHANGED, mark_as_tools_own};
 use super::call::{Accepted, Needs};
 use super::failure::Cause;
 use super::record::CallRecord;
@@ -54,7 +54,7 @@ impl Accepted {
             biased;
             answer = invocation.invoke(environment) => answer,
             () = environment.clock.expired() => Err(Fault::Stopped(Stop::Timeout)),
-            () = meeting_needs => Err(Fault::Stopped(Stop::Cancelled)),
+            fault = meeting_needs => Err(fault),
         };
         // The next call's turn is given with this in mind. One that was cut short after it had
         // queued shows only that calls take longer than was thought.
@@ -71,27 +71,37 @@ impl Accepted {
     }
 
     /// While a person is waited for, the call's clock stands still and others have its turn.
-    async fn meet_needs(&self, mut needs: Needs, environment: &Environment, turns: &mut Turns) {
+    /// Returns only if the call must stop.
+    async fn meet_needs(
+        &self,
+        mut needs: Needs,
+        environment: &Environment,
+        turns: &mut Turns,
+    ) -> Fault {
         let queue = &self.item.component.queue;
         while let Some(need) = needs.recv().await {
             let _pause = environment.clock.pause();
             turns.of_component = None;
             environment.precedence.give_up();
-            match need {
+            let go_on: Box<dyn FnOnce() + Send> = match need {
                 Need::Answer(question, reply) => {
                     let answer = self.ask_for_tool(environment, question).await;
-                    turns.of_component = queue.reenter().await;
-                    reply.send(answer).ok();
+                    Box::new(|| drop(reply.send(answer)))
                 }
                 // A request that the tool has dropped is not worth a person's time.
                 Need::Approval(who, write, reply) => {
                     let approved =
                         !reply.is_closed() && self.approve(environment, who, write).await;
-                    turns.of_component = queue.reenter().await;
-                    reply.send(approved).ok();
+                    Box::new(move || reply.send(approved).unwrap_or_default())
                 }
+            };
+            turns.of_component = queue.reenter().await;
+            if !self.is_still_granted() {
+                return Fault::Failed { kind: None, message: format!("Stopped: {CHANGED}.") };
             }
+            go_on();
         }
+        Fault::Stopped(Stop::Cancelled)
     }
 
     async fn ask_for_tool(

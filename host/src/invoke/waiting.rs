@@ -62,7 +62,9 @@ mod tests {
         assert_eq!(flood.len(), MAX_CALLS_OF_ONE_CALLER);
         assert!(enter("b", "one", 1).is_some() && enter("b", "one", 900).is_none());
         assert!(enter("b", "two", 5000).is_some());
-        drop(flood);
+        let second: Vec<_> = (0..MAX_CALLS).filter_map(|_| enter("b", "one", 1)).collect();
+        assert!(flood.len() + second.len() == MAX_CALLS && enter("c", "three", 1).is_none());
+        drop((flood, second));
         assert!(enter("a", "one", 900).is_some());
     }
 }

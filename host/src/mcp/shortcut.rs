@@ -105,3 +105,32 @@ impl Shortcut {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    fn protocol_of(meta: Value, of_session: Option<&ProtocolVersion>) -> Option<ProtocolVersion> {
+        let params = json!({"name": "echo", "_meta": meta});
+        let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+        let call = ToolCall::parse(request.to_string().as_bytes()).unwrap();
+        Shortcut::new(&Index::new(), call, of_session).ok().map(|it| it.protocol)
+    }
+
+    #[test]
+    fn a_request_that_names_its_revision_is_not_taken_for_the_sessions() {
+        let session = Some(&ProtocolVersion::V_2025_11_25);
+        let mut meta = json!({"io.modelcontextprotocol/protocolVersion": "2026-07-28"});
+        assert_eq!(protocol_of(meta.clone(), session), None);
+        meta["io.modelcontextprotocol/clientCapabilities"] = json!({});
+        assert_eq!(protocol_of(meta.clone(), session), Some(STATELESS));
+        assert_eq!(protocol_of(meta, None), Some(STATELESS));
+    }
+
+    #[test]
+    fn a_sessions_call_of_a_tool_that_may_yet_talk_to_its_client_goes_to_rmcp() {
+        assert_eq!(protocol_of(json!({}), Some(&ProtocolVersion::V_2025_11_25)), None);
+    }
+}

@@ -98,9 +98,14 @@ impl Outbox {
             let mut pending = self.pending.lock();
             pending.bytes -= batch.bytes.len();
             batch.bytes.clear();
-            batch.bytes.shrink_to(BUDGET_BYTES);
             batch.deliveries.clear();
-            pending.spare = batch;
+            // A backlog escapes all its texts in one buffer, which is given back after it.
+            if batch.bytes.capacity() > pending.spare.bytes.capacity() {
+                pending.spare = batch;
+            }
+            if pending.bytes == 0 {
+                pending.spare.bytes.shrink_to(BUDGET_BYTES);
+            }
             self.written.notify_waiters();
         }
     }

@@ -68,10 +68,10 @@ impl Budget {
         self.ledger.used.load(SeqCst)
     }
 
-    /// How far use has fallen from its peak since this was last asked.
-    pub fn fall_from_peak(&self) -> u64 {
+    /// Whether use is `bytes` below its peak. If so, the peak is counted anew from here.
+    pub fn has_fallen_by(&self, bytes: u64) -> bool {
         let used = self.used();
-        self.peak.swap(used, SeqCst).saturating_sub(used)
+        self.peak.fetch_update(SeqCst, SeqCst, |peak| (peak > used + bytes).then_some(used)).is_ok()
     }
 }
 
