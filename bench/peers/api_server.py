@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import httpx2
-from fastmcp import FastMCP
+from fastmcp import FastMCP  # type: ignore[import-not-found]  # It has an environment of its own.
 
 description = json.loads(Path(sys.argv[1]).read_bytes())
 client = httpx2.AsyncClient(base_url="http://api.invalid")

@@ -170,7 +170,7 @@ def test_mcp_remote_is_its_url_and_a_key_in_a_url_is_not_copied(imports, folder,
         == "${BRIDGED_TOKEN}"
     )
     env = {"KEYED_API_KEY": "key", "BRIDGED_TOKEN": "token"}
-    assert not any(it["error"] for it in folder.listing(env=env).values())
+    assert all(it["tools"] for it in folder.listing(env=env).values())
 
 
 def test_each_entry_that_cannot_move_has_a_reason_and_a_route(imports, folder):

@@ -177,3 +177,26 @@ def test_an_api_does_not_take_a_component_s_name_or_grants(folder):
     refused = add(folder, described(PETS), "--yes")
     assert refused.returncode == 1 and "--name" in refused.stderr
     assert [path.name for path in folder.path.iterdir()] == ["api.wasm"]
+
+
+def test_a_key_in_the_query_is_sent_and_stays_out_of_the_links(folder, serve, upstream):
+    schemes = {"it": {"type": "apiKey", "in": "query", "name": "key"}}
+    get = operation("list", parameter("key", "query", required=True), parameter("q", "query"))
+    description = described({"/pets": {"get": get}}, components={"securitySchemes": schemes})
+    add(folder, description, "--base-url", upstream.url)
+    folder.write("api.toml", (folder / "api.toml").read_text().replace("# env.", "env."))
+    upstream.routes["/pets"] = lambda it: Reply("[]", headers={"Link": f"<{it.path}&page=2>"})
+
+    result = serve(env={"API_TOKEN": "s3cret"}).call("api_list", {"q": "a"})
+
+    assert upstream.requests[0].path == "/pets?q=a&key=s3cret"
+    assert "page=2" in text(result) and "s3cret" not in text(result)
+
+
+def test_a_request_that_was_not_sent_is_not_exported_as_unanswered(folder, serve, upstream, otlp):
+    add(folder, described(PETS), "--base-url", upstream.url)
+    folder.settings('[approvals]\ntimeout = "1s"')
+    host = serve(env=otlp.env)
+    assert error_type(host.call("api_add_pet")) == "declined"
+    host.close()
+    assert "declined" in str(otlp.spans()) and "unanswered" not in str(otlp.spans())

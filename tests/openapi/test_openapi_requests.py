@@ -170,3 +170,9 @@ def test_a_part_s_name_and_content_cannot_make_another_part(api, upstream):
     assert first.get_param("name", header="Content-Disposition") == "file"
     assert first.get_payload() == file["text"]
     assert (second["Content-Type"], second.get_payload()) == ("application/json", '{"a":1}')
+
+
+def test_a_get_is_marked_read_only_and_held_to_it(api, upstream):
+    host = api(described({"/a": {"get": operation("get", parameter("_method", "query"))}}))
+    assert host.tools()["api_get"]["annotations"]["readOnlyHint"]
+    assert host.call("api_get", {"_method": "DELETE"})["isError"] and upstream.requests == []

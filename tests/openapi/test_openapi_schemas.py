@@ -100,12 +100,13 @@ def test_both_versions_keywords_keep_their_meaning(api):
         "old": {"type": "number", "minimum": 0, "exclusiveMinimum": True},
         "new": {"type": ["integer", "null"], "exclusiveMaximum": 5},
         "kind": {"const": "pet"},
+        "port": {"type": "string", "format": "int-or-string"},
         "either": {"oneOf": [{"type": "integer"}, {"type": "number"}]},
     }
     takes = Draft202012Validator(
         body_of(api(posting({"properties": properties}, "3.1.0")))
     ).is_valid
-    assert takes({"old": 0.5, "new": None, "kind": "pet", "either": 1})
+    assert takes({"old": 0.5, "new": None, "kind": "pet", "either": 1, "port": 8080})
     assert not any(map(takes, [{"old": 0}, {"new": 5}, {"kind": "toy"}, {"either": "1"}]))
 
 
