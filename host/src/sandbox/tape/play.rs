@@ -88,7 +88,9 @@ impl Tape {
         let span = environment.with(|call| {
             let span =
                 call.recorder.open_own(&made.method, SpanKind::Client, call.recorder.current());
-            call.recorder.span(span).map(|it| it.set(names::URL_FULL, &made.url).fail("Abandoned"));
+            if let Some(open) = call.recorder.span(span) {
+                open.set(names::URL_FULL, &made.url).fail("Abandoned");
+            }
             span
         });
         let (tape, environment) = (self.clone(), environment.clone());
