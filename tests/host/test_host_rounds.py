@@ -22,15 +22,24 @@ def test_a_long_call_is_answered_after_the_end_of_input(folder, serve, era):
     assert [error_type(host.replies[id]["result"]) for id in ids] == [None, None]
 
 
-def test_answers_that_nobody_asked_for_are_refused(folder, serve):
-    folder.add("conformance", CONFORMANCE)
+def test_answers_are_refused_by_a_tool_that_may_not_ask(folder, serve):
     folder.add("echo")
+    params = {"name": "echo", "inputResponses": {"name": {"action": "accept"}}}
+    error = serve(capabilities={"elicitation": {}}).request("tools/call", params)["error"]
+    assert error["code"] == -32602 and "requestState" in error["message"]
+
+
+def test_answers_with_no_state_count_only_for_what_the_tool_then_asks(folder, serve):
+    folder.add("conformance", CONFORMANCE)
     host = serve(capabilities={"elicitation": {}}, env=ENV)
     [key] = host.call(ASKING)["inputRequests"]
-    answers = {key: {"action": "accept", "content": {"name": "Mallory"}}}
-    for name in [ASKING, "echo"]:
-        error = host.request("tools/call", {"name": name, "inputResponses": answers})["error"]
-        assert error["code"] == -32602 and "requestState" in error["message"]
+    answer = {"action": "accept", "content": {"name": "Ada"}}
+
+    def call(answers):
+        return host.request("tools/call", {"name": ASKING, "inputResponses": answers})["result"]
+
+    assert list(call({"other": answer})["inputRequests"]) == [key]
+    assert "Ada" in text(call({key: answer, "other": answer}))
 
 
 def test_call_answers_questions_on_a_terminal(folder):

@@ -101,10 +101,10 @@ impl Accepted {
         resumption: Resumption,
         client: &impl Client,
     ) -> Finished {
-        // Answers without a state never reach the source. They are refused if they are to the
-        // questions that it then asks; MCP wants any others ignored.
-        let unasked = resumption.answers.keys().filter(|_| resumption.state.is_none());
-        let unasked: Vec<_> = unasked.cloned().collect();
+        // MCP's conformance suite wants answers with no state to count. The source is run without
+        // them, and gets only those that it then asks for. An approval is never one of those.
+        let in_advance = resumption.state.is_none().then(|| resumption.answers.clone());
+        let mut in_advance = in_advance.unwrap_or_default();
         let mut running = match self.resume(&request, resumption, client) {
             Ok(running) => running,
             Err(why) => {
@@ -124,17 +124,16 @@ impl Accepted {
                 }
             };
             let Outcome::InputRequired(asked) = &mut finished.outcome else { return finished };
-            if asked.questions.iter().any(|question| unasked.contains(&question.key)) {
-                return Finished::of(&request, Outcome::BadResumption(UNASKED));
-            }
             let state = asked.state.take();
-            if client.answers_in_next_request() {
+            let mut answers = std::mem::take(&mut in_advance);
+            answers.retain(|key, _| asked.questions.iter().any(|question| question.key == *key));
+            let is_answered = !answers.is_empty() && answers.len() == asked.questions.len();
+            if client.answers_in_next_request() && !is_answered {
                 asked.state =
                     Some(Seal::new(&self, &request).close(&Sealed::Own(running.call_id, state)));
                 return finished;
             }
-            let mut answers = BTreeMap::new();
-            for question in &asked.questions {
+            for question in asked.questions.iter().filter(|_| !is_answered) {
                 match self.info.cancel.run_until_cancelled(answer_in_time(client, question)).await {
                     Some(Ok(answer)) => answers.insert(question.key.clone(), answer),
                     failed => {
@@ -175,7 +174,7 @@ impl Accepted {
             return Err("Each of inputResponses must be an object");
         }
         let Some(state) = state else {
-            if !answers.is_empty() && !self.item.component.needs_client {
+            if !answers.is_empty() && self.item.component.sandbox.grants.ask.is_empty() {
                 return Err(UNASKED);
             }
             return Ok(self.start(request, client, ClientState::default()));

@@ -17,6 +17,8 @@ use crate::mcp::message::ToolCall;
 use crate::mcp::request_info;
 use crate::mcp::shortcut::{STATELESS, Shortcut};
 
+const KEPT_BYTES: usize = 8 << 20;
+
 /// None if rmcp must look at the request.
 pub fn decode(host: &Host, headers: &HeaderMap, body: &[u8], caller: &Caller) -> Option<Shortcut> {
     let (snapshot, name) = (host.catalog().snapshot(), only(headers, "mcp-name")?);
@@ -66,7 +68,11 @@ pub async fn answer(
         }
         _ => StatusCode::OK,
     };
-    reply::whole(status, JSON, sonic_rs::to_vec(&message).unwrap_or_default())
+    let mut body = sonic_rs::to_vec(&message).unwrap_or_default();
+    drop(message);
+    // Escaping reserves six times a text's size, which a slow reader must not hold on to.
+    body.shrink_to(KEPT_BYTES);
+    reply::whole(status, JSON, body)
 }
 
 fn only<'a>(headers: &'a HeaderMap, name: &'static str) -> Option<&'a str> {
