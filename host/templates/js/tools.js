@@ -12,8 +12,8 @@
  * @property {string} description What it does and when to call it.
  * @property {Record<string, object>} [properties] A JSON Schema for each argument.
  * @property {string[]} [required] The arguments that may not be left out.
- * @property {(input: any, host: Host) => Promise<string | Record<string, unknown>>} run
- *   Gets arguments that fit the schemas. Returns text, or an object for structured output.
+ * @property {(input: any, host: Host) => unknown} run
+ *   Gets arguments that fit the schemas. Returns text, or any other value for structured output.
  */
 
 /** Fails the call. */

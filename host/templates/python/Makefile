@@ -1,8 +1,12 @@
 WIT := $(shell find wit -name '*.wit')
 COMPONENTIZE := VIRTUAL_ENV=.venv .venv/bin/componentize-py -d wit -w tool
 
-{{name}}.wasm: $(wildcard *.py) $(WIT) .venv/installed
-	$(COMPONENTIZE) componentize app -o $@
+# The component carries the modules, the packages and data/. See bundle.py.
+FOLDERS := $(dir $(wildcard */__init__.py)) $(wildcard data)
+SOURCES := $(wildcard *.py) $(shell find wit $(FOLDERS) -name __pycache__ -prune -o -type f -print | sed 's/ /\\ /g')
+
+{{name}}.wasm: $(SOURCES) .venv/installed
+	$(COMPONENTIZE) componentize component -o $@
 
 .PHONY: test
 test: bindings

@@ -2,24 +2,27 @@
 
 import json
 import os
+from dataclasses import dataclass
+from typing import Annotated
 
-import belljar
 import web
 from belljar import ToolError, span, tool
 
-# componentize-py looks for this name here.
-Tools = belljar.Tools
 
-
-@tool(name={"type": "string", "description": "Who to greet."})
-def greet(name: str) -> str:
+@tool(read_only=True)
+def greet(name: Annotated[str, "Who to greet."]) -> str:
     """Greets someone by name."""
     with span("compose greeting", {"name.length": len(name)}):
         return f"Hello, {name}!"
 
 
-@tool()
-def whoami() -> dict[str, object]:
+@dataclass
+class Account:
+    login: str
+
+
+@tool(read_only=True)
+def whoami() -> Account:
     """Says which GitHub account the host's token belongs to."""
     # Read here, not at the top of the file, which runs during the build.
     api = os.environ.get("API_URL", "https://api.github.com")
@@ -28,4 +31,4 @@ def whoami() -> dict[str, object]:
         raise ToolError("BadToken", "GitHub refused the token: set GITHUB_TOKEN")
     if response.status != 200:
         raise ToolError("UpstreamError", f"GitHub answered with status {response.status}")
-    return {"login": json.loads(response.body)["login"]}
+    return Account(json.loads(response.body)["login"])

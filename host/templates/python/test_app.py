@@ -16,7 +16,7 @@ class ToolTests(unittest.TestCase):
 
     def test_reads_the_account(self) -> None:
         with patch("web.request", return_value=Response(200, b'{"login": "ada"}')):
-            self.assertEqual(app.whoami(), {"login": "ada"})
+            self.assertEqual(app.whoami().login, "ada")
 
     def test_says_when_the_token_is_refused(self) -> None:
         with (
