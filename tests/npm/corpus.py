@@ -23,6 +23,7 @@ class Server:
     package: str
     ci: bool = False
     bin: str | None = None
+    memory: str | None = None
     args: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
     calls: list[tuple[str, Json]] = field(default_factory=list)

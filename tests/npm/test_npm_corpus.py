@@ -34,11 +34,13 @@ def under_node(server: Server, home: Path) -> Json:
 def in_the_sandbox(server: Server, folder: Folder, mock: Upstream, data: Path) -> Json:
     trial = Trial(server, mock, data)
     variables = "\n".join(f"{name} = {json.dumps(value)}" for name, value in trial.env.items())
+    limits = f'limits.memory = "{server.memory}"' if server.memory else ""
     folder.write(
         "it.toml",
         f"""
         mount = [{{ host = "{data}", guest = "{data}", write = true }}]
         http = [{{ allow = "{mock.url}/", methods = ["GET", "POST", "PUT", "PATCH", "DELETE"] }}]
+        {limits}
         [env]
         {variables}
         """,
