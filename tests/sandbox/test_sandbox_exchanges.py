@@ -30,7 +30,7 @@ def framing(request):
     return request.headers["Content-Length"], request.headers["Transfer-Encoding"], request.body
 
 
-@pytest.mark.parametrize("size", [20_000, 3 * MEBIBYTE, 6 * MEBIBYTE])
+@pytest.mark.parametrize("size", [20_000, 3 * MEBIBYTE, 7 * MEBIBYTE])
 def test_a_body_may_be_written_before_the_request_is_handed_over(host, upstream, size):
     sends(host, upstream.url, "POST", "end", padding=size, manner="early")
     assert upstream.requests[0].body == b" " * size + b"end"
@@ -46,7 +46,7 @@ def test_a_body_too_large_to_hold_is_streamed(host, upstream):
 
 def test_an_unread_body_cannot_grow_without_end(folder, serve, upstream):
     folder.add("sly", limits(timeout="3s") + allow(upstream.url, METHODS))
-    stopped(serve(), "timeout", upstream.url, "POST", padding=20 * MEBIBYTE, manner="early")
+    stopped(serve(), "timeout", upstream.url, "POST", padding=8 * MEBIBYTE, manner="early")
     assert upstream.requests == []
 
 

@@ -39,16 +39,21 @@ PLAIN_OVERRIDES = [
     ("", part('name="_method"'), PARTS),
     ("", part("name=_method"), PARTS),
 ]
-UNCLEAR_OVERRIDES = [
+ENCODED_OVERRIDES = [
     ("", gzip.compress(b"_method=DELETE"), FORM | {"Content-Encoding": "gzip"}),
     ("", '{"_method": "DELETE"}'.encode("utf-16"), JSON),
     ("", '{"+AF8-method": "DELETE"}', {"Content-Type": "application/json; charset=utf-7"}),
+]
+GARBLED_OVERRIDES = [
+    ("?_method=DELETE&_method=1", "", {}),
+    ("", "_method=DELETE&" * 9, FORM),
     ("", '{"_method": "DELETE", "_method": "GET"}', JSON),
     ("", '{"_method": ["DELETE"]}', JSON),
     ("", '{"a": NaN, "_method": "DELETE"}', JSON),
     ("", part("name*=utf-8''%5Fmethod"), PARTS),
     ("", part('name="_method"\r\nContent-Type: text/plain'), PARTS),
 ]
+UNCLEAR_OVERRIDES = ENCODED_OVERRIDES + GARBLED_OVERRIDES
 
 
 def question(host, count=1):
@@ -123,6 +128,25 @@ def test_a_method_that_a_request_names_must_be_granted_too(folder, serve, upstre
         assert f"DELETE {url}" in stopped(host, "denied", url + query, "POST", body, headers)
     sends(host, upstream.url, "POST", "_method=put", FORM)
     assert [request.body for request in upstream.requests] == [b"_method=put"]
+
+
+def test_an_unclear_method_does_not_get_round_a_rules_methods(folder, serve, upstream):
+    folder.add("sly", allow(upstream.url, POST))
+    host, url = serve(), f"{upstream.url}/a"
+    for query, body, headers in GARBLED_OVERRIDES:
+        assert "unclear" in stopped(host, "denied", url + query, "POST", body, headers)
+    for _, *encoded in ENCODED_OVERRIDES:
+        assert f"DELETE {url}" in stopped(host, "denied", f"{url}?_method=DELETE", "POST", *encoded)
+    assert upstream.requests == []
+    sends(host, url, "POST", gzip.compress(b"{}"), JSON | {"Content-Encoding": "gzip"})
+
+
+def test_a_body_is_checked_whole_up_to_four_mebibytes(folder, serve, upstream):
+    folder.add("sly", allow(upstream.url, POST, "reads = true"))
+    host = serve()
+    sends(host, upstream.url, "POST", padding=4 * MEBIBYTE)
+    assert "4 MiB" in stopped(host, "denied", upstream.url, "POST", padding=4 * MEBIBYTE + 1)
+    assert [len(request.body) for request in upstream.requests] == [4 * MEBIBYTE]
 
 
 def test_a_body_cannot_be_written_by_a_later_call(folder, serve, upstream):

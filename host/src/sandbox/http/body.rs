@@ -17,7 +17,7 @@ use crate::sandbox::{Environment, Reservation};
 
 pub(super) const MAX_HELD_BYTES: usize = 4 << 20;
 /// For all of one call's requests together.
-const MAX_HELD_BY_CALL: usize = 4 * MAX_HELD_BYTES;
+pub(super) const MAX_HELD_BY_CALL: usize = 4 * MAX_HELD_BYTES;
 /// After such a pause, the tool is taken to be waiting for the response.
 const PAUSE: Duration = Duration::from_secs(1);
 

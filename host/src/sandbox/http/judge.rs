@@ -8,7 +8,7 @@ use http::{Method, Uri};
 use url::Url;
 use wasmtime_wasi_http::Error;
 
-use super::body::MAX_HELD_BYTES;
+use super::body::{MAX_HELD_BY_CALL, MAX_HELD_BYTES};
 use super::overrides::{self, Unclear};
 use super::rule::{Effect, reads_by_default};
 use super::{Admitted, HttpRule, refusal};
@@ -39,9 +39,10 @@ impl Admitted {
             return Ok(Effect::Read);
         }
         if !is_whole && self.must_be_seen_whole() {
-            let limit = Size(MAX_HELD_BYTES as u64);
+            let [one, all] = [MAX_HELD_BYTES, MAX_HELD_BY_CALL].map(|it| Size(it as u64));
             return Err(self.refuse(&format!(
-                "whose body is too large to check before it is sent (the limit is {limit})"
+                "whose body is too large to check before it is sent (the limit is {one}, and \
+                 {all} for a call's open requests together)"
             )));
         }
         self.refuse_placeholders(body)?;
@@ -64,20 +65,9 @@ impl Admitted {
     /// A method that the request names must be granted too, and the strictest rule applies.
     fn effect_with_overrides(&self, body: &[u8]) -> Result<Effect, Error> {
         let (rules, url) = (self.rules(), &self.url);
-        let named = match overrides::methods(url, &self.outgoing.headers, body) {
-            Ok(named) => named,
-            Err(Unclear) if self.effect == Effect::Read => {
-                return Err(self.refuse(
-                    "which may hide another method: its `_method` is unclear, or its body is not \
-                     plain UTF-8",
-                ));
-            }
-            Err(Unclear) => {
-                let near = rules.iter().filter(|it| it.holds_writes() && it.might_cover(url));
-                return Ok(near.map(|it| Effect::Write(it.approve)).fold(self.effect, Effect::max));
-            }
-        };
-        named.iter().try_fold(self.effect, |effect, method: &Method| {
+        let (named, doubt) = overrides::methods(url, &self.outgoing.headers, body);
+        let effect = doubt.map_or(Ok(self.effect), |doubt| self.effect_in_doubt(doubt))?;
+        named.iter().try_fold(effect, |effect, method: &Method| {
             match HttpRule::find(rules, method, url) {
                 Some(rule) => Ok(effect.max(rule.effect_among(rules, method, url))),
                 None if reads_by_default(method) => Ok(effect),
@@ -89,6 +79,23 @@ impl Admitted {
                 }
             }
         })
+    }
+
+    /// For a request that may name a method which the host cannot make out.
+    fn effect_in_doubt(&self, doubt: Unclear) -> Result<Effect, Error> {
+        let near = self.rules().iter().filter(|it| it.holds_writes() && it.might_cover(&self.url));
+        let held = near.map(|it| Effect::Write(it.approve)).max();
+        match (self.effect, held, doubt) {
+            (Effect::Write(_), Some(held), _) => Ok(self.effect.max(held)),
+            // To refuse these would stop every compressed upload.
+            (Effect::Write(_), None, Unclear::Encoding) => Ok(self.effect),
+            (_, _, Unclear::Encoding) => {
+                Err(self.refuse("which may hide another method: its body is not plain UTF-8"))
+            }
+            (_, _, Unclear::Value) => {
+                Err(self.refuse("which may hide another method: its `_method` is unclear"))
+            }
+        }
     }
 
     /// All that the tool chose, and none of the host's credentials.

@@ -35,25 +35,44 @@ static PART: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// The request might name another method, and the host cannot tell which.
-#[derive(Debug, PartialEq)]
-pub(super) struct Unclear;
+#[derive(Clone, Copy, Debug, PartialEq, PartialOrd, Eq, Ord)]
+pub(super) enum Unclear {
+    /// The body is compressed, or in an unusual charset, as an honest upload may be.
+    Encoding,
+    /// It has a `_method`, whose value is not one plain method.
+    Value,
+}
 
 pub(super) fn is_header(name: &HeaderName) -> bool {
     // CGI and its heirs read `_` and `-` alike.
     name.as_str().starts_with('x') && HEADERS.contains(&&*name.as_str().replace(['_', '.'], "-"))
 }
 
-/// Every method that the query or the body names. Servers differ on which of them counts.
-pub(super) fn methods(url: &Url, headers: &HeaderMap, body: &[u8]) -> Result<Vec<Method>, Unclear> {
-    let mut named = in_form(url.query().unwrap_or_default().as_bytes());
-    if !body.is_empty() {
-        named.extend(in_body(headers, body)?);
+/// Every method that the query or the body names, since servers differ on which of them counts, and
+/// any doubt that these are all. Doubt about one place hides nothing that the other says.
+pub(super) fn methods(
+    url: &Url,
+    headers: &HeaderMap,
+    body: &[u8],
+) -> (Vec<Method>, Option<Unclear>) {
+    let in_query = Ok(in_form(url.query().unwrap_or_default().as_bytes()));
+    let in_body = if body.is_empty() { Ok(Vec::new()) } else { in_body(headers, body) };
+    let (mut named, mut doubt) = (Vec::new(), None);
+    for found in [in_query, in_body] {
+        match found.and_then(parse) {
+            Ok(methods) => named.extend(methods),
+            Err(unclear) => doubt = doubt.max(Some(unclear)),
+        }
     }
-    named.retain(|name| !name.is_empty());
-    if named.len() > MAX_NAMED {
-        return Err(Unclear);
+    (named, doubt)
+}
+
+fn parse(mut names: Vec<String>) -> Result<Vec<Method>, Unclear> {
+    names.retain(|name| !name.is_empty());
+    if names.len() > MAX_NAMED {
+        return Err(Unclear::Value);
     }
-    named.iter().map(|name| method(name).map_err(|_| Unclear)).collect()
+    names.iter().map(|name| method(name).map_err(|_| Unclear::Value)).collect()
 }
 
 fn in_body(headers: &HeaderMap, body: &[u8]) -> Result<Vec<String>, Unclear> {
@@ -74,7 +93,7 @@ fn in_body(headers: &HeaderMap, body: &[u8]) -> Result<Vec<String>, Unclear> {
         !["utf-8", "utf8", "us-ascii", "iso-8859-1"].iter().any(|it| name.starts_with(it))
     });
     if (is_text || is_multipart) && (is_packed || is_wide || is_foreign) {
-        return Err(Unclear);
+        return Err(Unclear::Encoding);
     }
     let mut named = in_json(body)?;
     if is_form {
@@ -103,12 +122,13 @@ fn in_json(body: &[u8]) -> Result<Vec<String>, Unclear> {
     if !body.trim_ascii_start().starts_with(b"{") || !JSON_KEY.is_match(body) {
         return Ok(Vec::new());
     }
-    let object: BTreeMap<String, &RawValue> = serde_json::from_slice(body).map_err(|_| Unclear)?;
+    let object: BTreeMap<String, &RawValue> =
+        serde_json::from_slice(body).map_err(|_| Unclear::Value)?;
     match object.get("_method") {
         None => Ok(Vec::new()),
         // Parsers differ on a repeated key.
-        Some(_) if JSON_KEY.find_iter(body).count() > 1 => Err(Unclear),
-        Some(value) => Ok(vec![serde_json::from_str(value.get()).map_err(|_| Unclear)?]),
+        Some(_) if JSON_KEY.find_iter(body).count() > 1 => Err(Unclear::Value),
+        Some(value) => Ok(vec![serde_json::from_str(value.get()).map_err(|_| Unclear::Value)?]),
     }
 }
 
@@ -119,12 +139,12 @@ fn in_parts(body: &[u8]) -> Result<Vec<String>, Unclear> {
         let Some(name) = found.get(2).or(found.get(3)) else { continue };
         let plain = percent_encoding::percent_decode(name.as_bytes()).decode_utf8_lossy();
         if found.get(1).is_some() || named.len() > MAX_NAMED {
-            return Err(Unclear);
+            return Err(Unclear::Value);
         }
         if is_parameter(plain.replace(['"', '\'', '\\'], "").trim()) {
-            let value = body[name.end()..].strip_prefix(b"\r\n\r\n").ok_or(Unclear)?;
+            let value = body[name.end()..].strip_prefix(b"\r\n\r\n").ok_or(Unclear::Value)?;
             let line = value.split(|byte| *byte == b'\r').next().filter(|it| !it.is_empty());
-            named.push(String::from_utf8_lossy(line.ok_or(Unclear)?).into());
+            named.push(String::from_utf8_lossy(line.ok_or(Unclear::Value)?).into());
         }
     }
     Ok(named)
