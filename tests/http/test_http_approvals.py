@@ -1,30 +1,12 @@
 """Approvers, read-only callers and kept instances, on a host that callers share."""
 
-import asyncio
 import json
-from contextlib import AsyncExitStack
-from pathlib import Path
 
-import httpx2
 import pytest
 from http_client import ALICE, BOB, Client, callers, ready
-from mcp import Client as OfficialClient
-from mcp import StdioServerParameters
-from mcp.client.streamable_http import streamable_http_client
-from mcp.types import ElicitResult
-from support import (
-    BELLJAR,
-    DEADLINE,
-    ERAS,
-    MODERN,
-    belljar,
-    environment,
-    error_type,
-    eventually,
-    run,
-    text,
-)
+from support import ERAS, belljar, error_type, eventually, text
 from support.approvals import decide, held, pending
+from support.approving_clients import declines_then_approves, every_way
 from support.unruly import allow, mount
 
 CAROL = "carol-0123456789abcdef"
@@ -127,47 +109,8 @@ def test_without_authentication_only_a_session_keeps_an_instance(folder, serve_h
     assert count(first) == (1, True), "the one used longest ago made room"
 
 
-@pytest.fixture(params=["stdio", "http"])
-def target(request, folder, serve_http):
-    folder.settings(callers())
-    return lambda: (
-        serve_http().url if request.param == "http" else [str(BELLJAR), "serve", str(folder)]
-    )
-
-
-@pytest.mark.parametrize("era", ERAS)
-def test_the_python_client_approves_and_declines(folder, upstream, target, era):
-    arguments, actions = add_writer(folder, upstream, "true"), ["decline", "accept"]
-
-    async def answer(context, params):
-        assert f"POST {arguments['url']}" in params.message
-        return ElicitResult(action=actions.pop(0))
-
-    async def use(where):
-        async with asyncio.timeout(DEADLINE), AsyncExitStack() as stack:
-            if isinstance(where, str):
-                web = httpx2.AsyncClient(
-                    headers={"Authorization": f"Bearer {ALICE}"}, timeout=DEADLINE, trust_env=False
-                )
-                server = streamable_http_client(
-                    where, http_client=await stack.enter_async_context(web)
-                )
-            else:
-                server = StdioServerParameters(command=where[0], args=where[1:], env=environment())
-            client = OfficialClient(
-                server, mode="auto" if era == MODERN else "legacy", elicitation_callback=answer
-            )
-            await stack.enter_async_context(client)
-            return [(await client.call_tool("writer_post", arguments)).is_error for _ in range(2)]
-
-    assert asyncio.run(use(target())) == [True, False] and len(upstream.requests) == 1
-
-
-@pytest.mark.parametrize("era", ["modern", "legacy"])
-def test_the_typescript_client_approves_and_declines(folder, upstream, target, era):
-    call = json.dumps({"name": "writer_post", "arguments": add_writer(folder, upstream, "true")})
-    where = target()
-    where = [where, ALICE] if isinstance(where, str) else where
-    done = run("node", Path(__file__).with_name("typescript-approver.js"), call, era, *where)
-    assert done.returncode == 0, done.stderr
-    assert json.loads(done.stdout) == [True, False] and len(upstream.requests) == 1
+@every_way
+def test_the_official_clients_approve_and_decline(folder, serve_http, upstream, way):
+    arguments = add_writer(folder, upstream, "true")
+    declines_then_approves(way, folder, serve_http, "writer_post", arguments)
+    assert len(upstream.requests) == 1

@@ -13,6 +13,7 @@ import jwt
 import pytest
 from http_client import ALICE, BOB, Client, callers
 from support import Reply, error_type, eventually, text, upstream_server
+from support.approvals import decide, held
 from support.sly import arguments, sends, stopped
 from support.unruly import allow
 from test_http_oauth import AUDIENCE, ISSUER, publish, token
@@ -109,6 +110,20 @@ def test_a_callers_name_cannot_inject_a_header(folder, serve_http, upstream, sig
         "oauth:ada@example.com",
         "oauth:%C3%A9%0D%0AX-Admin:%201%2C%20%22root%22%250A",
     ]
+
+
+def test_an_approval_does_not_outlast_its_scope(folder, serve_http, upstream, signed_in):
+    folder.add("sly", allow(upstream.url, "methods = ['POST']", "approve = 'operator'"))
+    settings = (folder / "belljar.toml").read_text() + "[oauth.scopes.echo]\n"
+    folder.settings(settings)
+    host = serve_http()
+    ada, post = Client(host.base, signed_in()), arguments(upstream.url, "POST")
+    ada.send("tools/call", {"name": "sly_send", "arguments": post})
+    write = held(folder)
+    folder.settings(f"{settings}read_only = true\ntools = ['sly_send']\n")
+    eventually(lambda: Client(host.base, signed_in()).names() == ["sly_send"])
+    decide(write["id"], "approve")
+    assert error_type(ada.finish().result) == "declined" and upstream.requests == []
 
 
 def interleave(host, upstream, bearer_of: dict[str, str]) -> None:

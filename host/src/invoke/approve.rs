@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use belljar_telemetry::terminal::{inert, inert_lines, notice};
+use belljar_telemetry::terminal::{inert, inert_lines, is_invisible, notice};
 use humantime::{format_rfc3339_millis, format_rfc3339_seconds};
 use rmcp::model::InputRequest;
 use serde_json::{Value, json};
@@ -183,12 +183,18 @@ impl Accepted {
     /// A call that has waited for a person must not outlast the grant that it began under.
     pub(super) fn is_still_granted(&self) -> bool {
         let (now, component) = (self.host.catalog.snapshot(), &self.item.component);
-        let named = self.info.caller_name().filter(|name| !name.starts_with(SUBJECT_PREFIX));
-        let rights = named.map(|name| {
-            [&self.snapshot, &now]
-                .map(|it| it.settings.access.callers.get(name).map(|it| it.rights()))
-        });
-        rights.is_none_or(|[before, now]| before == now) && now.serves(component)
+        let (before, after) = (&self.snapshot.settings.access, &now.settings.access);
+        let has_same_rights = match self.info.caller_name() {
+            None => true,
+            // Which of these gave the token its rights is no longer known.
+            Some(name) if name.starts_with(SUBJECT_PREFIX) => before.oauth == after.oauth,
+            Some(name) => {
+                let [before, after] =
+                    [before, after].map(|it| it.callers.get(name).map(|it| it.rights()));
+                before == after
+            }
+        };
+        has_same_rights && now.serves(component)
     }
 }
 
@@ -218,11 +224,10 @@ fn elicitation(params: Value) -> Option<InputRequest> {
 pub(super) fn mark_as_tools_own(question: &mut Question, tool: &str) {
     let mut params = json!(question.request)["params"].take();
     let Some(message) = params["message"].as_str() else { return };
-    let has_no_fields =
-        params["requestedSchema"]["properties"].as_object().is_some_and(|it| it.is_empty());
-    if has_no_fields && message.to_lowercase().contains("approv")
-        || message.to_lowercase().contains("belljar")
-    {
+    // Whatever it says: look-alike letters get past any search for words.
+    let has_no_fields = params["mode"] != "url"
+        && params["requestedSchema"]["properties"].as_object().is_none_or(|it| it.is_empty());
+    if has_no_fields || message.replace(is_invisible, "").to_lowercase().contains("belljar") {
         params["message"] =
             format!("The tool {tool} asks this itself; it is not an approval:\n{message}").into();
         question.request = elicitation(params).unwrap_or(question.request.clone());
