@@ -41,7 +41,7 @@ pub fn config(compact: bool) -> Config {
         .native_unwind_info(false)
         .generate_address_map(false)
         .wasm_backtrace_details(WasmBacktraceDetails::Disable)
-        .wasm_backtrace_max_frames(NonZeroUsize::new(1));
+        .wasm_backtrace_max_frames(NonZeroUsize::new(super::instance::MAX_FRAMES));
     if compact {
         config.memory_reservation(0).memory_reservation_for_growth(GROWTH_ROOM);
         config.memory_guard_size(64 << 10);

@@ -1,11 +1,14 @@
 //! Running work inside an instance of a component.
 
+mod trap;
+
 use std::time::Instant;
 
 use wasmtime::component::{Instance, ResourceTableError};
 use wasmtime::{PoolConcurrencyLimitError, Store, Trap, UpdateDeadline};
 use wasmtime_wasi::I32Exit;
 
+pub(super) use self::trap::MAX_FRAMES;
 use super::file_access::FilesBlocked;
 use super::kept::Idle;
 use super::{Environment, Program, State, engine};
@@ -134,6 +137,6 @@ fn stop(error: wasmtime::Error) -> Stop {
         _ if matches!(error.downcast_ref(), Some(ResourceTableError::Full)) => Stop::TooManyHandles,
         // wasmtime does not export this error's type.
         _ if cause.contains("fuel allocated for hostcalls") => Stop::TooMuchData,
-        _ => Stop::Trap(cause),
+        _ => Stop::Trap(cause + &trap::place(&error)),
     }
 }
