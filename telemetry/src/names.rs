@@ -10,6 +10,7 @@ pub const SERVICE_INSTANCE_ID: &str = "service.instance.id";
 // MCP
 pub const MCP_METHOD_NAME: &str = "mcp.method.name";
 pub const MCP_PROTOCOL_VERSION: &str = "mcp.protocol.version";
+pub const MCP_RESOURCE_URI: &str = "mcp.resource.uri";
 pub const MCP_SESSION_ID: &str = "mcp.session.id";
 pub const JSONRPC_REQUEST_ID: &str = "jsonrpc.request.id";
 pub const NETWORK_TRANSPORT: &str = "network.transport";

@@ -71,6 +71,7 @@ def exported(tmp_path_factory, module_otlp):
         host.call("traced_panic", {"message": "no"})
         host.call("traced_flood", {"spans": 1001})
         host.request("prompts/get", {"name": "test_simple_prompt"})
+        host.request("resources/read", {"uri": "test://static-text"})
         host.reply(host.start_call("unknown"))
         host.close()
     folder.settings(f'[callers.alice]\ntoken = "{TOKEN}"')

@@ -80,6 +80,10 @@ impl Item {
             && (caller.matches(&self.name) || caller.matches(&self.key))
     }
 
+    pub fn prompt_name(&self) -> Option<&str> {
+        matches!(self.offered, Offered::Prompt(_)).then_some(self.name.as_str())
+    }
+
     /// Whether it is a template that `uri` fits.
     pub fn covers(&self, uri: &str) -> bool {
         let templates: &[(_, Arc<Pattern>)] = &self.component.source.describe().templates;

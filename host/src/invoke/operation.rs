@@ -7,13 +7,14 @@ use belljar_telemetry::terminal::notice;
 use belljar_telemetry::{Log, Service, Span, SpanContext, attribute, names};
 use opentelemetry::trace::{SpanId, TraceId};
 use rmcp::ErrorData;
-use rmcp::model::ErrorCode;
+use rmcp::model::{ErrorCode, ProtocolVersion};
 
 use super::history::Ended;
 use super::{Host, RequestInfo, Transport};
 use crate::catalog::Item;
-use crate::recorder::OK;
+use crate::recorder::{Capture, OK};
 use crate::sandbox::{Approval, Incidents};
+use crate::source::Offered;
 
 /// Room for what a tool call sets, so that the list is allocated once.
 const USUAL_ATTRIBUTES: usize = 14;
@@ -30,6 +31,8 @@ pub struct Operation {
     pub(super) method: &'static str,
     pub(super) span: Span,
     pub(super) started: Instant,
+    /// Of the JSON-RPC error that the client gets.
+    pub(super) code: Option<i32>,
 }
 
 impl Operation {
@@ -61,7 +64,19 @@ impl Operation {
             }
             info.link.iter().for_each(|link| span.link(link, Vec::new()));
         }
-        Self { method, span, started: Instant::now() }
+        Self { method, span, started: Instant::now(), code: None }
+    }
+
+    pub(super) fn note_code(&mut self, code: Option<ErrorCode>, info: &RequestInfo) {
+        let Some(mut code) = code else { return };
+        // rmcp makes the same change as it answers.
+        let is_recent = |it: &ProtocolVersion| *it >= ProtocolVersion::V_2026_07_28;
+        if code == ErrorCode::RESOURCE_NOT_FOUND && info.protocol.as_ref().is_some_and(is_recent) {
+            code = ErrorCode::INVALID_PARAMS;
+        }
+        self.code = Some(code.0);
+        let text = code.0.to_string();
+        self.span.set(names::RPC_RESPONSE_STATUS_CODE, &text).set(names::RPC_STATUS_CODE, &text);
     }
 }
 
@@ -71,26 +86,38 @@ impl Host {
         Operation::begin(self.telemetry.service(), method, None, info)
     }
 
-    pub fn end(&self, operation: Operation, error: Option<&ErrorData>) {
+    /// A listed resource's URI is the catalog's own text. Any other is the caller's, and content.
+    pub fn note_resource(&self, operation: &mut Operation, uri: &str) {
+        if !operation.span.is_recording() {
+            return;
+        }
+        let snapshot = self.catalog().snapshot();
+        let is_shown = match snapshot.resource(uri) {
+            Some(item) if matches!(item.offered, Offered::Resource(_)) => true,
+            Some(item) => item.component.capture >= Capture::Content,
+            // Until all have loaded, it may be of a component that forbids capture.
+            None => snapshot.ready && self.telemetry.config().capture,
+        };
+        if is_shown {
+            operation.span.set(names::MCP_RESOURCE_URI, snapshot.redactor.content(uri));
+        }
+    }
+
+    pub fn end(&self, mut operation: Operation, info: &RequestInfo, error: Option<&ErrorData>) {
+        operation.note_code(error.map(|it| it.code), info);
         let outcome = if error.is_some() { "error" } else { OK };
         self.end_as(operation, error, Ended { outcome, ..Ended::default() });
     }
 
     pub(super) fn end_as(&self, mut operation: Operation, error: Option<&ErrorData>, ended: Ended) {
-        let code = error.map(|error| error.code.0.to_string());
-        let ours =
-            code.as_deref().filter(|_| error.is_some_and(|it| !CLIENT_ERRORS.contains(&it.code)));
-        if let Some(code) = &code {
-            operation
-                .span
-                .set(names::RPC_RESPONSE_STATUS_CODE, code)
-                .set(names::RPC_STATUS_CODE, code);
-        }
-        if let Some(code) = ours {
+        let ours = error.filter(|it| !CLIENT_ERRORS.contains(&it.code));
+        let ours = ours.map(|error| error.code.0.to_string());
+        if let Some(code) = &ours {
             operation.span.fail(code);
         }
         let took = operation.started.elapsed();
-        self.meters.request(operation.method, ours, took);
+        let prompt = ended.item.and_then(Item::prompt_name);
+        self.meters.request(operation.method, prompt, ours.as_deref(), operation.code, took);
         self.remember(&operation, Ended { took, ..ended });
         self.telemetry.service().end(operation.span);
     }

@@ -7,8 +7,8 @@ use belljar_telemetry::redact::clip;
 use opentelemetry::trace::TraceId;
 use rmcp::ErrorData;
 use rmcp::model::{
-    CallToolResult, CompleteResult, CompletionInfo, ContentBlock, InputRequiredResult, MetaObject,
-    ReadResourceResult, Reference, ServerResult,
+    CallToolResult, CompleteResult, CompletionInfo, ContentBlock, ErrorCode, InputRequiredResult,
+    MetaObject, ReadResourceResult, Reference, ServerResult,
 };
 use serde_json::{Map, Value, json};
 
@@ -56,6 +56,18 @@ impl Outcome {
         let hint = did_you_mean(name, visible.map(|tool| tool.name.as_str()));
         let message = format!("{}{hint}", not_found(request).message);
         Self::Unknown(ErrorData::invalid_params(message, None))
+    }
+
+    /// The code of the JSON-RPC error that [`Finished::into_mcp`] makes of it, if it makes one.
+    pub(super) fn error_code(&self, method: &str) -> Option<ErrorCode> {
+        match self {
+            Self::Answered(_) | Self::InputRequired(_) => None,
+            Self::Failed(failure) => failure_code(failure, method),
+            Self::Unknown(error) => Some(error.code),
+            Self::BadResumption(_) => Some(ErrorCode::INVALID_PARAMS),
+            Self::ClientLacks(_) => Some(ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY),
+            Self::Unanswered(_) => Some(ErrorCode::INTERNAL_ERROR),
+        }
     }
 
     /// Whether the host refused it for now, so that it may work later.
@@ -132,17 +144,20 @@ impl Finished {
 }
 
 /// Only a tool's result can say `isError`.
+fn failure_code(failure: &Failure, method: &str) -> Option<ErrorCode> {
+    (method != TOOLS_CALL).then_some(match failure.error_type {
+        ErrorType::InvalidArguments => ErrorCode::INVALID_PARAMS,
+        _ => ErrorCode::INTERNAL_ERROR,
+    })
+}
+
 fn failed(failure: Failure, method: &str, trace_id: TraceId) -> Result<ServerResult, ErrorData> {
     let meta = Map::from_iter([
         (names::meta::ERROR_TYPE.into(), failure.error_type.name().into()),
         (names::meta::TRACE_ID.into(), trace_id.to_string().into()),
     ]);
-    if method != TOOLS_CALL {
-        let data = Some(Value::Object(meta));
-        return Err(match failure.error_type {
-            ErrorType::InvalidArguments => ErrorData::invalid_params(failure.message, data),
-            _ => ErrorData::internal_error(failure.message, data),
-        });
+    if let Some(code) = failure_code(&failure, method) {
+        return Err(ErrorData::new(code, failure.message, Some(Value::Object(meta))));
     }
     let mut result = failure.rest.map_or_else(|| CallToolResult::error(Vec::new()), |rest| *rest);
     result.content.insert(0, ContentBlock::text(failure.message));

@@ -52,6 +52,9 @@ impl CallRecord {
         let target = request.arguments().map(|_| item.name.as_str());
         let mut operation =
             Operation::begin(&component.service, request.method(), target, &call.info);
+        if let Request::ReadResource { uri } = request {
+            call.host.note_resource(&mut operation, uri);
+        }
         let (span, mut fingerprint) = (&mut operation.span, None);
         if let Some(id) = client.call_id {
             span.set(names::BELLJAR_CALL_ID, format!("{id:016x}"));
@@ -150,6 +153,7 @@ impl CallRecord {
             Outcome::Unknown(_) => (None, "not_found"),
             _ => (None, OK),
         };
+        self.operation.note_code(outcome.error_code(self.operation.method), &call.info);
         self.describe(environment, &outcome, error, &incidents);
         self.measure(call, environment, error, &incidents);
         if let Some(fingerprint) = self.counted_as {
@@ -326,7 +330,9 @@ impl CallRecord {
         let Some(meters) = &call.item.meters else {
             return call.host.meters.request(
                 self.operation.method,
+                call.item.prompt_name(),
                 error.map(ErrorType::name),
+                self.operation.code,
                 took,
             );
         };
@@ -336,7 +342,7 @@ impl CallRecord {
         incidents.limits.iter().for_each(|limit| meters.limit_hits(*limit, 1));
         incidents.denials.iter().for_each(|denial| meters.denials(denial.capability, 1));
         incidents.approvals.iter().for_each(|approval| meters.approvals(approval.decision, 1));
-        meters.call(error, took);
+        meters.call(error, self.operation.code, took);
     }
 }
 
@@ -349,7 +355,11 @@ impl Host {
         item: Option<&Item>,
         outcome: Outcome,
     ) -> Finished {
-        let operation = self.begin(request.method(), info);
+        let mut operation = self.begin(request.method(), info);
+        operation.note_code(outcome.error_code(request.method()), info);
+        if let Request::ReadResource { uri } = request {
+            self.note_resource(&mut operation, uri);
+        }
         let (verdict, error) = match &outcome {
             Outcome::Failed(failure) => {
                 (failure.error_type.name(), ErrorData::internal_error("", None))

@@ -106,9 +106,23 @@ impl Handler {
         context: &Context,
         answer: impl Future<Output = McpResult<T>>,
     ) -> McpResult<T> {
-        let operation = self.host.begin(method, &self.info(context));
+        self.traced_for(None, method, context, answer).await
+    }
+
+    async fn traced_for<T>(
+        &self,
+        resource: Option<&str>,
+        method: &'static str,
+        context: &Context,
+        answer: impl Future<Output = McpResult<T>>,
+    ) -> McpResult<T> {
+        let info = self.info(context);
+        let mut operation = self.host.begin(method, &info);
+        if let Some(uri) = resource {
+            self.host.note_resource(&mut operation, uri);
+        }
         let reply = answer.await;
-        self.host.end(operation, reply.as_ref().err());
+        self.host.end(operation, &info, reply.as_ref().err());
         reply
     }
 
@@ -311,10 +325,10 @@ impl ServerHandler for Handler {
                 );
                 return Err(ErrorData::invalid_params(limit, None));
             }
-            subscribed.insert(request.uri);
+            subscribed.insert(request.uri.clone());
             Ok(())
         };
-        self.traced("resources/subscribe", &context, add).await
+        self.traced_for(Some(&request.uri), "resources/subscribe", &context, add).await
     }
 
     async fn unsubscribe(
@@ -323,7 +337,8 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> McpResult<()> {
         self.session().subscribed.lock().remove(&request.uri);
-        self.traced("resources/unsubscribe", &context, async { Ok(()) }).await
+        self.traced_for(Some(&request.uri), "resources/unsubscribe", &context, async { Ok(()) })
+            .await
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {

@@ -79,9 +79,18 @@ impl Meters {
         }
     }
 
-    /// A request that reached no tool.
-    pub fn request(&self, method: &'static str, error: Option<&str>, took: Duration) {
+    /// A request that reached no tool. `prompt` is the catalog's name, never a client's.
+    pub fn request(
+        &self,
+        method: &'static str,
+        prompt: Option<&str>,
+        error: Option<&str>,
+        code: Option<i32>,
+        took: Duration,
+    ) {
         let mut labels = vec![KeyValue::new(names::MCP_METHOD_NAME, method)];
+        labels.extend(prompt.map(|name| KeyValue::new(names::GEN_AI_PROMPT_NAME, name.to_owned())));
+        labels.extend(code.map(status_code));
         labels.extend(error.map(|error| KeyValue::new(names::ERROR_TYPE, error.to_owned())));
         self.duration.record(took.as_secs_f64(), &labels);
     }
@@ -102,6 +111,10 @@ impl Meters {
         self.settings_failing.record(settings.into(), &[]);
         self.failing.record(components as u64, &[]);
     }
+}
+
+fn status_code(code: i32) -> KeyValue {
+    KeyValue::new(names::RPC_RESPONSE_STATUS_CODE, code.to_string())
 }
 
 /// One tool's series. What every call records is bound once, here.
@@ -141,17 +154,18 @@ impl ToolMeters {
         meters
     }
 
-    pub fn call(&self, error: Option<ErrorType>, took: Duration) {
+    pub fn call(&self, error: Option<ErrorType>, code: Option<i32>, took: Duration) {
         let Some(error) = error else {
             self.succeeded.add(1);
             return self.duration.record(took.as_secs_f64());
         };
         self.failures(error, 1);
-        let labels = [
+        let mut labels = vec![
             self.tool.clone(),
             KeyValue::new(names::MCP_METHOD_NAME, TOOLS_CALL),
             KeyValue::new(names::ERROR_TYPE, error.name()),
         ];
+        labels.extend(code.map(status_code));
         self.all.duration.record(took.as_secs_f64(), &labels);
     }
 
