@@ -20,13 +20,21 @@ def test_a_key_that_fell_under_env_is_an_error(folder, line):
 
 def test_other_keys_there_get_a_warning_unless_they_are_meant(folder, serve):
     variables = (
-        'prefix = "p"\nsha256 = "yes"\ncapture = { value = "errors" }\nRATIO = 1.5\nONE = 1.0'
+        'prefix = "p"\nsha256 = "yes"\ncapture = { value = "errors" }\nRATIO = 1.5\nV = 1.10'
     )
     folder.add("unruly", f"[env]\n{variables}")
     warnings = folder.listing()["unruly.wasm"]["warnings"]
     assert [warning.split("`")[1] for warning in warnings] == ["prefix", "sha256"]
     seen = dict(succeeds(serve(), "look_around")["structuredContent"]["environment"])
-    assert [seen[name] for name in ["capture", "RATIO", "ONE"]] == ["errors", "1.5", "1.0"]
+    assert [seen[name] for name in ["capture", "RATIO", "V"]] == ["errors", "1.5", "1.10"]
+
+
+@pytest.mark.parametrize("form", ["[env]\n{}", "env = {{ {} }}", "env.{}"])
+def test_a_decimal_keeps_its_digits(folder, form):
+    typed = ["1.10", "2.0", "1e3", "-0.50", "0.12345678901234567890123"]
+    for number in typed:
+        folder.add("unruly", form.format(f"VERSION = {number}"))
+        assert folder.listing()["unruly.wasm"]["grants"] == [f"env VERSION={number}"]
 
 
 @pytest.mark.parametrize("line", ['prefix\u00a0= "p"', "prefix = \u201cp\u201d"])

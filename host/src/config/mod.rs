@@ -11,6 +11,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use serde::de::DeserializeOwned;
+use toml::de::{DeTable, DeValue};
 use url::{Host, Url};
 
 use expand::Reading;
@@ -79,7 +80,11 @@ pub fn is_trustworthy(url: &Url) -> bool {
 
 /// The error gives the line's number, never its text, which may hold a secret.
 fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
-    toml::from_str(text).map_err(|error| {
+    let parsed = DeTable::parse(text).and_then(|mut root| {
+        quote_decimals(root.get_mut());
+        T::deserialize(toml::Deserializer::from(root))
+    });
+    parsed.map_err(|error| {
         let before = error.span().and_then(|span| text.get(..span.start)).unwrap_or_default();
         let line = before.matches('\n').count() + 1;
         let key = text.lines().nth(line - 1).and_then(leading_key);
@@ -92,6 +97,18 @@ fn parse<T: DeserializeOwned>(path: &Path, text: &str) -> Result<T> {
         };
         anyhow!("{}:{line}{key}: {}{hint}", path.display(), explain(error.message()))
     })
+}
+
+/// A variable is text, and as a number the version `1.10` would become "1.1". Serde is given only
+/// the number, so the digits are kept here.
+fn quote_decimals(root: &mut DeTable) {
+    let Some(DeValue::Table(env)) = root.get_mut("env").map(|it| it.get_mut()) else { return };
+    for (_, value) in env.iter_mut() {
+        if let DeValue::Float(number) = value.get_ref() {
+            let digits = number.as_str().to_owned();
+            *value.get_mut() = DeValue::String(digits.into());
+        }
+    }
 }
 
 pub fn leading_key(line: &str) -> Option<&str> {

@@ -29,8 +29,8 @@ pub type Env = BTreeMap<String, Variable>;
 #[serde(untagged)]
 pub enum Variable {
     Text(Text),
-    Integer(i64),
-    Float(f64),
+    // A decimal is allowed too, and arrives as text.
+    Integer(#[schemars(with = "f64")] i64),
     Boolean(bool),
     Secret(#[schemars(with = "Table")] Secret),
     /// The tool sees a placeholder.
@@ -94,7 +94,7 @@ impl Variable {
             Self::Text(text) | Self::Deliberate { value: text } => text.as_str().into(),
             Self::Secret(secret) => secret.as_str().into(),
             Self::Placeholder(secret) => secret.placeholder().into(),
-            Self::Integer(_) | Self::Float(_) | Self::Boolean(_) => self.to_string(),
+            Self::Integer(_) | Self::Boolean(_) => self.to_string(),
         }
     }
 }
@@ -103,7 +103,6 @@ impl fmt::Display for Variable {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Text(text) | Self::Deliberate { value: text } => text.fmt(f),
-            Self::Float(number) => write!(f, "{number:?}"),
             Self::Integer(number) => number.fmt(f),
             Self::Boolean(flag) => flag.fmt(f),
             Self::Secret(secret) => write!(f, "{secret:?}"),
@@ -175,10 +174,6 @@ impl<'de> Visitor<'de> for VariableVisitor<'_> {
             }
             _ => Ok(Variable::Text(text)),
         }
-    }
-
-    fn visit_f64<E>(self, number: f64) -> Result<Variable, E> {
-        Ok(Variable::Float(number))
     }
 
     fn visit_i64<E>(self, number: i64) -> Result<Variable, E> {
