@@ -13,12 +13,20 @@ from install_registry import (
     ORAS,
     PASSWORD,
     WASMCLOUD,
+    Publisher,
     Registry,
     basic,
     running_registry,
 )
 from support import Folder, Reply, belljar
 from support.upstream import Upstream
+
+
+def manifest_of(component: bytes) -> bytes:
+    """An OCI manifest, for a mock registry to serve."""
+    layer = {"digest": f"sha256:{sha256(component)}", "size": len(component)}
+    layer["mediaType"] = "application/wasm"
+    return json.dumps({"schemaVersion": 2, "config": layer, "layers": [layer]}).encode()
 
 
 @pytest.fixture
@@ -104,6 +112,54 @@ def test_a_registry_that_hides_what_it_lacks(folder: Folder, upstream: Upstream)
     upstream.routes["/v2/conuter/manifests/1"] = Reply("", 403)
     assert "may not exist" in refusal(folder, upstream.url.replace("http", "oci") + "/conuter:1")
     assert upstream.requests[-1].headers["Authorization"] == "Bearer anonymous"
+
+
+@pytest.mark.parametrize(
+    ("reply", "reason"),
+    [
+        (Reply([b" " * 65536] * 100), "larger than the limit"),
+        (Reply([b" " * 65536] * 100, 401), "may not exist"),
+        (Reply("<html>"), "gave no token"),
+    ],
+)
+def test_a_token_service_that_misbehaves(
+    folder: Folder, upstream: Upstream, reply: Reply, reason: str
+) -> None:
+    upstream.routes["/v2/"] = Reply("", 401, {"WWW-Authenticate": f'Bearer realm="{upstream.url}"'})
+    upstream.routes["/"] = reply
+    assert reason in refusal(folder, upstream.url.replace("http", "oci") + "/counter:1")
+
+
+@pytest.mark.parametrize("keys", [["token"], ["access_token"], ["token", "access_token"]])
+def test_a_password_buys_a_token_that_stays_with_the_registry(
+    folder: Folder, upstream: Upstream, docker_config: Path, keys: list[str]
+) -> None:
+    address, layer = f"127.0.0.1:{upstream.port}", f"sha256:{sha256(ONE)}"
+    docker_config.write_text(json.dumps({"auths": {address: {"auth": basic(PASSWORD)}}}))
+    challenge = f'Basic realm="x", Bearer realm="{upstream.url}/token", service="a, b"'
+    upstream.routes["/v2/"] = Reply("", 401, {"WWW-Authenticate": challenge})
+    upstream.routes["/token"] = Reply(json.dumps(dict.fromkeys(keys, "granted")))
+    upstream.routes["/v2/counter/manifests/1"] = Reply(manifest_of(ONE))
+    elsewhere = {"Location": f"http://localhost:{upstream.port}/store"}
+    upstream.routes[f"/v2/counter/blobs/{layer}"] = Reply("", 307, elsewhere)
+    upstream.routes["/store"] = Reply(ONE)
+    succeeded(add(folder, f"oci://{address}/counter:1"))
+    assert upstream.requests[1].path == "/token?scope=repository%3Acounter%3Apull&service=a%2C+b"
+    sent = [request.headers["Authorization"] for request in upstream.requests]
+    assert sent == [None, f"Basic {basic(PASSWORD)}", "Bearer granted", "Bearer granted", None]
+
+
+@pytest.mark.parametrize("has_api", [True, False])
+def test_a_list_of_referrers_is_capped(
+    folder: Folder, upstream: Upstream, tmp_path_factory: pytest.TempPathFactory, has_api: bool
+) -> None:
+    digest, huge = sha256(manifest_of(ONE)), Reply([b" " * 65536] * 100)
+    upstream.routes["/v2/counter/manifests/1"] = Reply(manifest_of(ONE))
+    upstream.routes[f"/v2/counter/referrers/sha256:{digest}"] = huge if has_api else Reply("", 404)
+    upstream.routes[f"/v2/counter/manifests/sha256-{digest}"] = Reply() if has_api else huge
+    key = Publisher(tmp_path_factory.mktemp("author")).public_key
+    source = upstream.url.replace("http", "oci") + "/counter:1"
+    assert "larger than the limit" in refusal(folder, source, "--key", key)
 
 
 def test_an_oversized_layer_is_refused(folder: Folder, registry: Registry) -> None:

@@ -87,7 +87,7 @@ impl Artifact {
     /// cosign 3 attaches a signature as a referrer; cosign 2 tags it `sha256-….sig`.
     async fn signatures(&self) -> Result<Vec<OciDescriptor>> {
         let subject = self.reference();
-        let referrers = self.repository.referrers(&subject).await?;
+        let referrers = self.repository.referrers(&self.digest).await?;
         let mut places = vec![Reference::with_tag(
             subject.registry().into(),
             subject.repository().into(),
