@@ -93,6 +93,12 @@ def test_revoking_takes_the_same_away(folder: Folder, tmp_path_factory: Any) -> 
     assert folder.listing()["unruly.wasm"]["grants"] == []
 
 
+def test_a_reference_is_written_as_it_is(folder: Folder) -> None:
+    value = "${NOT_SET_HERE}/${B:-b}/${file:key}/$${x"
+    grant(folder, "--env", f"A={value}")
+    assert written(folder) == {"env": {"A": value}}
+
+
 def test_a_secret_is_named_and_never_copied(folder: Folder) -> None:
     env = {"KEY": "hush-hush"}
     assert "hush" not in grant(folder, "--secret", "KEY", "--send-to", f"{API}/v1/", env=env)
@@ -108,6 +114,9 @@ def test_a_secret_is_named_and_never_copied(folder: Folder) -> None:
         (["--ask", "roots", "--mount", "/no/such/folder:/data"], "cannot open"),
         (["--mount", "/:/data"], "contains the manifests"),
         (["--secret", "KEY=hush"], "no value"),
+        (["--secret", "my-key"], "use letters, digits and _"),
+        (["--env", "A=x${b"], "no closing }"),
+        (["--env", "A=${B:-${c d}}"], "expected ${VAR}"),
         (["--secret", "KEY", "--send-to", "https://*"], "send_to"),
     ],
 )

@@ -92,6 +92,13 @@ def test_a_secret_that_would_reach_the_host_is_named(folder, upstream):
     assert "the secret NEAR" in said and "FAR" not in said and "hush" not in said
 
 
+@pytest.mark.parametrize("stem", ["--approve", "-x", "it's $(mine)"])
+def test_a_component_s_name_stays_a_name(folder, upstream, stem):
+    folder.add("unruly", 'prefix = ""', stem)
+    follow(advice(folder.call("fetch", {"url": upstream.url})))
+    assert folder.call("fetch", {"url": upstream.url}).returncode == 0
+
+
 def test_a_question_is_granted_above_the_last_table(folder):
     folder.add("conformance", 'prefix = ""\n[env]\nA = "b"\n')
     follow(advice(folder.call("test_sampling", {"prompt": "hi"})))

@@ -60,8 +60,13 @@ impl Denials {
     }
 
     fn command(&self, component: &str, options: &[String]) -> Option<String> {
-        let mut words = vec!["belljar", "grant", component];
+        let mut words = vec!["belljar", "grant"];
         words.extend(options.iter().map(String::as_str).chain(["--dir", &self.folder]));
+        // Whoever published a component may have named its file, and the name is no option.
+        match component.starts_with('-') {
+            true => words.extend(["--", component]),
+            false => words.insert(2, component),
+        }
         shlex::try_join(words).ok().filter(|_| !options.is_empty())
     }
 }

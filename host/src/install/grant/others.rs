@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
+use belljar_telemetry::expand;
 use toml_edit::{Array, InlineTable, Item, Table, Value, value};
 
 use super::{Draft, set, strings};
@@ -69,6 +70,7 @@ impl Draft<'_> {
     }
 
     pub fn grant_variable(&mut self, name: &str, text: &str) -> Result<()> {
+        check_references(text)?;
         match Manifest::has_key(name) {
             true => self.put_variable(name, InlineTable::from_iter([("value", text)]).into()),
             false => self.put_variable(name, text.into()),
@@ -80,8 +82,14 @@ impl Draft<'_> {
     pub fn grant_secret(&mut self, name: &str, send_to: Option<&str>) -> Result<()> {
         let old = self.document.get("env").and_then(|env| env.get(name)).cloned();
         let old = old.and_then(|item| item.into_value().ok()?.as_inline_table().cloned());
-        let fresh = || InlineTable::from_iter([("secret", format!("${{{name}}}"))]);
-        let mut entry = old.filter(|it| it.contains_key("secret")).unwrap_or_else(fresh);
+        let mut entry = old.filter(|it| it.contains_key("secret")).unwrap_or_default();
+        if entry.is_empty() {
+            ensure!(
+                name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'),
+                "{name:?} cannot name one of the host's variables; use letters, digits and _"
+            );
+            entry.insert("secret", format!("${{{name}}}").into());
+        }
         if let Some(url) = send_to {
             let sample = InlineTable::from_iter([("secret", "sample"), ("send_to", url)]);
             self.read::<Manifest>(&format!("env.A = {sample}"))?;
@@ -107,6 +115,14 @@ impl Draft<'_> {
         set(env.entry(name).or_insert(Item::None), entry);
         Ok(())
     }
+}
+
+/// A malformed `${…}` would take the tool out of service, whatever variables the host has.
+fn check_references(text: &str) -> Result<String> {
+    expand::references(text, |reference| match reference.strip_prefix("file:") {
+        Some(path) => check_references(path),
+        None => expand::variable(reference, |_| Some(String::new()), check_references),
+    })
 }
 
 fn is_at(mount: &Table, grant: &MountGrant) -> bool {
