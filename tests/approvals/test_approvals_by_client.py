@@ -43,7 +43,8 @@ def test_after_a_decline_nothing_is_sent_or_asked(writer, serve, upstream, era, 
 
 
 def test_an_approval_cannot_be_reused_moved_forged_or_given_in_advance(writer, serve, upstream):
-    arguments = writer()
+    # A tool that may not ask refuses all answers in advance, before they could be looked at.
+    arguments = writer(before='ask = ["elicitation"]')
     host = serve(capabilities=ASKS)
     first, second = Asked(host, "writer_post", arguments), Asked(host, "writer_post", arguments)
     retry, other = first.retry(ACCEPT), second.retry(ACCEPT)
@@ -185,3 +186,24 @@ def test_the_rounds_of_one_call_share_an_id(writer, serve, otlp):
         if it["name"].startswith("tools/call")
     )
     assert first == second
+
+
+@pytest.mark.parametrize("change", ["manifest", "removal"])
+def test_a_call_that_waited_for_an_answer_does_not_outlive_its_grant(
+    writer, folder, serve, upstream, change
+):
+    asking = 'ask = ["elicitation"]'
+    url = writer("false", before=asking)["url"]
+    host = serve(era=LEGACY, capabilities=ASKS)
+    call = Asked(host, "writer_pretend", {"url": url})
+    call.question()
+
+    if change == "manifest":
+        folder.write("writer.toml", f'{asking}\nonly = ["pretend"]')
+    else:
+        (folder / "writer.wasm").unlink()
+    eventually(lambda: "writer_post" not in host.tools())
+    call.answer(ACCEPT)
+
+    assert "changed meanwhile" in host.reply(call.id)["error"]["message"]
+    assert upstream.requests == []
