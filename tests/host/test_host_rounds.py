@@ -32,11 +32,12 @@ def test_answers_are_refused_by_a_tool_that_may_not_ask(folder, serve):
 def test_answers_with_no_state_count_only_for_what_the_tool_then_asks(folder, serve):
     folder.add("conformance", CONFORMANCE)
     host = serve(capabilities={"elicitation": {}}, env=ENV)
-    [key] = host.call(ASKING)["inputRequests"]
+    name = "test_input_required_result_elicitation"
+    [key] = host.call(name)["inputRequests"]
     answer = {"action": "accept", "content": {"name": "Ada"}}
 
     def call(answers):
-        return host.request("tools/call", {"name": ASKING, "inputResponses": answers})["result"]
+        return host.request("tools/call", {"name": name, "inputResponses": answers})["result"]
 
     assert list(call({"other": answer})["inputRequests"]) == [key]
     assert "Ada" in text(call({key: answer, "other": answer}))
