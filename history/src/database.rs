@@ -127,6 +127,8 @@ impl Place {
         }
         // A commit survives the process without waiting for the disk. The writer checkpoints.
         connection.execute_batch("PRAGMA synchronous = NORMAL; PRAGMA wal_autocheckpoint = 0")?;
+        // Deleted rows are blanked in the pages that stay.
+        connection.pragma_update(None::<&str>, "secure_delete", "FAST")?;
         Ok(connection)
     }
 

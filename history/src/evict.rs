@@ -13,7 +13,8 @@ pub(crate) struct Bounds {
     pub keep: i64,
 }
 
-pub(crate) fn evict(connection: &Connection, bounds: &Bounds) -> Result<()> {
+/// Returns whether anything had expired.
+pub(crate) fn evict(connection: &Connection, bounds: &Bounds) -> Result<bool> {
     let pragma = |name: &str| -> rusqlite::Result<i64> {
         connection.query_row(&format!("PRAGMA {name}"), [], |row| row.get(0))
     };
@@ -29,7 +30,7 @@ pub(crate) fn evict(connection: &Connection, bounds: &Bounds) -> Result<()> {
     if expired || pragma("freelist_count")? * page > bounds.slack {
         connection.pragma_query(None::<&str>, "incremental_vacuum", |_| Ok(()))?;
     }
-    Ok(())
+    Ok(expired)
 }
 
 /// Removes batches that weigh `excess`, and any from before `expiry`. Returns when the last of

@@ -33,6 +33,7 @@ pub use self::entry::{Entry, Labels, OK, TraceId};
 use self::journal::Journal;
 pub use self::search::{Choices, Filter, Found, Reader};
 pub use self::trace::{Completeness, Trace};
+pub use self::write::remove_expired;
 
 /// Anything smaller could not hold a few batches.
 pub const MIN_SIZE: u64 = 4 << 20;

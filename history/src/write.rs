@@ -2,6 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use belljar_telemetry::now;
@@ -10,7 +11,7 @@ use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
 use crate::Options;
 use crate::batch::Batch;
 use crate::code::Shelf;
-use crate::database::Source;
+use crate::database::{Place, Source};
 use crate::evict::{Bounds, evict};
 
 /// A row of the directory takes more pairs until it is this long, so that reading all of it
@@ -18,6 +19,8 @@ use crate::evict::{Bounds, evict};
 const DIRECTORY_ROW: usize = 4000;
 /// The most that the write-ahead log may hold before it is emptied into the file.
 const MAX_LOG: u64 = 4 << 20;
+/// How long a busy writer lets the log hold what has expired.
+const LINGER: Duration = Duration::from_secs(60);
 
 pub(crate) struct Writer {
     connection: Connection,
@@ -25,6 +28,8 @@ pub(crate) struct Writer {
     file: Option<(PathBuf, u64)>,
     bounds: Bounds,
     shelf: Shelf,
+    /// Since when the log or the file has held old pages with expired records.
+    lingering: Option<Instant>,
 }
 
 impl Writer {
@@ -42,7 +47,7 @@ impl Writer {
         // Room is left for the log, for the batch that overfills it, and for free pages.
         let slack = (options.size / 8).min(MAX_LOG);
         let bounds = Bounds { size: (options.size - 3 * slack) as i64, slack: slack as i64, keep };
-        Ok(Self { connection, file, bounds, shelf: Shelf::default() })
+        Ok(Self { connection, file, bounds, shelf: Shelf::default(), lingering: None })
     }
 
     /// False once the file has been deleted, which is how a user clears the history.
@@ -67,20 +72,43 @@ impl Writer {
             let id = insert(&transaction, batch, &body)?;
             Shelf::store(&transaction, code, missing, id)?;
         }
-        evict(&transaction, &self.bounds)?;
+        if evict(&transaction, &self.bounds)? {
+            self.lingering.get_or_insert_with(Instant::now);
+        }
         transaction.commit()?;
-        self.empty_log();
+        self.empty_log(batch.is_none());
         Ok(())
     }
 
     /// A failure loses nothing, and the next write tries again.
-    fn empty_log(&self) {
+    fn empty_log(&mut self, is_idle: bool) {
         let Some((path, _)) = &self.file else { return };
         let log = path.with_extension("sqlite-wal").metadata();
-        if log.is_ok_and(|log| log.len() > self.bounds.slack as u64) {
-            self.connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(())).ok();
+        let is_due = self.lingering.is_some_and(|since| is_idle || since.elapsed() > LINGER);
+        if is_due || log.is_ok_and(|log| log.len() > self.bounds.slack as u64) {
+            let query = "PRAGMA wal_checkpoint(TRUNCATE)";
+            let was_busy = self.connection.query_row(query, [], |row| row.get(0)).unwrap_or(true);
+            self.lingering.take_if(|_| !was_busy);
         }
     }
+}
+
+/// Removes what has expired from a store that no host may be writing, by the store's own `keep`.
+pub fn remove_expired(place: &Place) -> Result<()> {
+    let query = "SELECT folder, keep FROM about
+        WHERE (SELECT written FROM batches ORDER BY id LIMIT 1) < ? - keep";
+    for source in [Source::Own, Source::Received] {
+        let Some(connection) = place.open_to_read(source)? else { continue };
+        let about: Option<(String, i64)> =
+            connection.query_row(query, [now() as i64], |row| row.try_into()).optional()?;
+        drop(connection);
+        let Some((folder, keep)) = about else { continue };
+        // Its size is for its own hosts to bound.
+        let (size, keep) = (i64::MAX as u64, Duration::from_nanos(keep as u64));
+        let options = Options { place: place.clone(), folder, size, keep };
+        Writer::open(source, &options)?.write(None)?;
+    }
+    Ok(())
 }
 
 /// Returns the batch's id.

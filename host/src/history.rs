@@ -1,14 +1,19 @@
-//! Where each tools folder's history lives in the user's state folder, and what a row keeps of
-//! its denials.
+//! Where each tools folder's history lives in the user's state folder, sweeping them all, and what
+//! a row keeps of its denials.
 
+use std::fs::OpenOptions;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
 
 use anyhow::{Context, Result};
 use aws_lc_rs::digest::{SHA256, digest};
-use belljar_history::{Entry, Place};
+use belljar_history::{Entry, Place, remove_expired};
 use belljar_telemetry::folders;
 use serde::{Deserialize, Serialize};
+
+const SWEEP_EVERY: Duration = Duration::from_secs(3600);
 
 /// A denial as it is read back.
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -55,4 +60,29 @@ pub fn all_places() -> Result<Vec<Place>> {
     let entries = root.read_dir().with_context(|| format!("cannot read {}", root.display()))?;
     let folders = entries.flatten().map(|entry| entry.path()).filter(|path| path.is_dir());
     Ok(folders.map(Place::Folder).collect())
+}
+
+/// Removes expired records of folders that are no longer served. A failure loses nothing, and the
+/// next sweep tries again.
+pub fn keep_swept() {
+    let sweeping = || loop {
+        sweep().ok();
+        std::thread::sleep(SWEEP_EVERY);
+    };
+    std::thread::Builder::new().name("history-sweep".into()).spawn::<_, ()>(sweeping).ok();
+}
+
+/// Hosts start often, so a file's time says when any of them last swept.
+fn sweep() -> Result<()> {
+    let stamp = root()?.join("swept");
+    let age = stamp.metadata().and_then(|it| it.modified()).ok().and_then(|it| it.elapsed().ok());
+    if age.is_some_and(|age| age < SWEEP_EVERY) {
+        return Ok(());
+    }
+    let stamp = OpenOptions::new().append(true).create(true).mode(0o600).open(stamp)?;
+    stamp.set_modified(SystemTime::now())?;
+    for place in all_places()? {
+        remove_expired(&place).ok();
+    }
+    Ok(())
 }

@@ -5,9 +5,10 @@ import random
 import resource
 import shutil
 import stat
+import time
 
 import pytest
-from support import eventually, text
+from support import Folder, Session, eventually, text
 from support.tracing import counter
 from support.unruly import assert_serves, mount
 
@@ -90,6 +91,28 @@ def test_old_calls_go_even_if_no_new_one_comes(folder, serve, state):
     eventually(lambda: state.files() and state.sql("PRAGMA user_version") == [(1,)])
     eventually(lambda: state.sql("SELECT evicted > 0 FROM about") == [(1,)])
     assert state.calls() == state.sql("SELECT * FROM entries") == []
+
+
+@pytest.mark.parametrize("served_again", [True, False])
+def test_what_has_expired_leaves_the_disk_whichever_folder_is_served(
+    folder, state, tmp_path, served_again
+):
+    lasting = Folder(tmp_path / "lasting")
+    lasting.add("unruly")
+    lasting.call("unruly_ping", env=state.env)
+    folder.settings('[history]\nkeep = "1s"\n[telemetry]\ncapture = true')
+    folder.add("unruly")
+    folder.call("unruly_fail", {"message": MARKER}, env=state.env)
+
+    def is_on_disk():
+        return any(MARKER.encode() in file.read_bytes() for file in state.files())
+
+    assert is_on_disk()
+    # So that it has expired by the time that the host starts.
+    time.sleep(1)
+    with Session(folder if served_again else lasting, env=state.env):
+        eventually(lambda: not is_on_disk())
+    assert [call["tool"] for call in state.calls()] == ["unruly_ping"]
 
 
 def test_turned_off_it_keeps_nothing(folder, state):

@@ -106,7 +106,10 @@ impl Host {
         }
         let telemetry = Telemetry::start(config, Options { prometheus, store })?;
         let history = history::start(&dir, &settings.current.history, shows_history, &telemetry);
-        history.iter().filter(|_| watch).for_each(|history| history.keep_tidy());
+        if watch && let Some(history) = &history {
+            history.keep_tidy();
+            crate::history::keep_swept();
+        }
         let budget = Budget::new(usable_memory(settings.current.total_memory.0));
         let memory = budget.clone();
         let meters = Arc::new(Meters::new(telemetry.meter(), move || memory.used()));
