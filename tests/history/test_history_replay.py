@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import LEGACY, belljar, component
+from support import LEGACY, Reply, belljar, component
 from support.replay import assert_replays, calls_of, recorded_posts, replay
 from support.unruly import mount
 
@@ -21,9 +21,9 @@ def rolled(folder, url, **more):
     return calls_of(folder)[0]["id"]
 
 
-def test_a_component_s_calls_replay(folder, upstream):
+def test_a_thousand_calls_of_a_component_replay(folder, upstream):
     folder.add("fickle", recorded_posts(upstream))
-    assert_replays(folder, upstream, "fickle_roll", {"url": f"{upstream.url}/roll"})
+    assert_replays(folder, upstream, "fickle_roll", {"url": f"{upstream.url}/roll"}, rounds=1000)
 
 
 def test_an_api_s_calls_replay(folder, upstream):
@@ -115,6 +115,19 @@ def test_an_upgrade_that_is_being_added_gets_no_mounts(folder, tmp_path):
     said = belljar("add", upgrade, "--dir", folder.path).stderr
     assert ("1 of 2 recorded" in said, "none of its mounts" in said) == (True, True), said
     assert "private" not in said
+
+
+def test_a_result_that_was_not_kept_is_never_the_same_and_an_upgrade_says_so(
+    folder, upstream, tmp_path
+):
+    folder.settings('[history]\nsize = "4MiB"')
+    folder.add("fickle", recorded_posts(upstream))
+    # The response fits, and the result that repeats it does not.
+    upstream.routes["/large"] = Reply("x" * 200_000)
+    report = replay(folder, rolled(folder, f"{upstream.url}/large"))
+    assert report["differences"] == ["The recorded result was not kept, so it cannot be compared"]
+    added = belljar("add", edition(tmp_path, 1), "--dir", folder.path)
+    assert "Not tried: 1 of the latest 1 recordings" in added.stderr
 
 
 def test_a_call_that_was_not_recorded_says_how_to_record(folder):

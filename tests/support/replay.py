@@ -3,6 +3,7 @@
 import itertools
 import json
 import os
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from support.folder import Folder
@@ -36,15 +37,19 @@ def replay(folder: Folder, id: str, *flags: Any) -> Json:
     return report
 
 
-def assert_replays(folder: Folder, upstream: Upstream, tool: str, arguments: Json) -> None:
+def assert_replays(
+    folder: Folder, upstream: Upstream, tool: str, arguments: Json, rounds: int = ROUNDS
+) -> None:
     """Each of several calls, no two alike, replays as it ran and sends nothing."""
     with Session(folder) as host:
-        results = [host.call(tool, arguments) for _ in range(ROUNDS)]
+        results = [host.call(tool, arguments) for _ in range(rounds)]
         host.close()
     assert {error_type(result) for result in results} == {None}, results[0]
     sent = len(upstream.requests)
-    reports = [replay(folder, call["id"]) for call in calls_of(folder, "--limit", str(ROUNDS))]
+    calls = calls_of(folder, "--limit", str(rounds))
+    with ThreadPoolExecutor(4) as pool:
+        reports = list(pool.map(lambda call: replay(folder, call["id"]), calls))
     differences = [report["differences"] for report in reports]
-    assert differences == [[]] * ROUNDS, differences
-    assert len({report["result"]["text"] for report in reports}) == ROUNDS
-    assert len(upstream.requests) == sent >= ROUNDS
+    assert differences == [[]] * rounds, [it for it in differences if it]
+    assert len({report["result"]["text"] for report in reports}) == rounds
+    assert len(upstream.requests) == sent >= rounds

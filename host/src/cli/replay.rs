@@ -71,7 +71,13 @@ async fn compare(folder: &Path, stem: &str, code: &[u8], lines: &mut Vec<String>
     let all = found.into_iter().map(|it| Recorded::of(&reader, it.entry));
     let mut all = all.collect::<Result<Vec<_>>>()?;
     drop(reader);
+    let count = all.len();
     all.retain(|it| it.recording.is_complete && it.recording.ending.is_some());
+    if let skipped @ 1.. = count - all.len() {
+        lines.push(format!(
+            "Not tried: {skipped} of the latest {count} recordings, as incomplete or without a result."
+        ));
+    }
     if all.is_empty() {
         return Ok(());
     }

@@ -46,6 +46,8 @@ impl Report {
         let mut differences: Vec<_> = departures.collect();
         let whole = |it: &Ending| format!("{}: {}", it.kind, it.text);
         match &recorded.recording.ending {
+            Some(was) if was.text.is_empty() && !recorded.recording.is_complete => differences
+                .push("The recorded result was not kept, so it cannot be compared".into()),
             Some(was) if *was == result => {}
             Some(was) => differences.push(changed("the result", &whole(was), &whole(&result))),
             None => differences.push(format!(

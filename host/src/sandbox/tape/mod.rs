@@ -128,7 +128,11 @@ impl Tape {
             let mut reel = self.reel();
             reel.answers_given += 1;
             let answer = reel.effects.answers.get(reel.answers_given - 1).cloned();
-            return answer.unwrap_or_else(|| Err("the recording has no answer".into()));
+            drop(reel);
+            return answer.unwrap_or_else(|| {
+                self.depart(Departure::Extra("a question to the client".into()));
+                Err("the recording has no answer".into())
+            });
         }
         let answer = asking.await;
         let mut reel = self.reel();

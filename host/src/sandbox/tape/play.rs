@@ -1,5 +1,6 @@
 //! Answering a request from a tape. Nothing is sent.
 
+use std::mem::discriminant;
 use std::time::Duration;
 
 use belljar_telemetry::names;
@@ -21,6 +22,7 @@ const PAUSE: Duration = Duration::from_secs(1);
 /// How long something waits for the tool to get as far as it had when it first arrived.
 const GRACE: Duration = Duration::from_millis(500);
 const MAX_BODY: usize = 8 << 20;
+/// Of each kind, so that changes cannot crowd out an extra request.
 const MAX_DEPARTURES: usize = 100;
 
 /// A way in which a replay's requests are not the recording's.
@@ -45,10 +47,12 @@ impl Tape {
         reel.departures.iter().cloned().chain(missing).collect()
     }
 
-    fn depart(&self, departure: Departure) {
+    pub(super) fn depart(&self, departure: Departure) {
         let mut reel = self.reel();
         reel.is_adrift = true;
-        if reel.departures.len() < MAX_DEPARTURES {
+        let alike =
+            reel.departures.iter().filter(|it| discriminant(*it) == discriminant(&departure));
+        if alike.count() < MAX_DEPARTURES {
             reel.departures.push(departure);
         }
     }
