@@ -89,6 +89,10 @@ def test_bad_news_in_another_format_is_never_healthy(host, upstream):
     for body, status in [
         ('{"Status":"Degraded"}', "degraded"),
         ('{"status":1}', "unknown"),
+        ('{"status":"ok","healthy":false}', "unhealthy"),
+        ('{"Status":"running","Health":{"Status":"unhealthy"}}', "unhealthy"),
+        ('{"status":"degraded","healthy":false}', "degraded"),
+        ('{"status":"ok","state":"leader"}', "healthy"),
         ('{"status":{"indicator":"critical"}}', "unhealthy"),
         ("[+]ping ok\n[-]etcd failed: reason withheld\n", "unhealthy"),
     ]:

@@ -31,12 +31,14 @@ pub fn status_of(value: &Value) -> Option<Status> {
         Value::String(word) => named(word),
         _ => {
             let stated = || STATUS_KEYS.iter().filter_map(|key| Some((*key, field(value, key)?)));
-            let read = stated().find_map(|(key, field)| match (key, field.as_str()) {
+            let read = stated().filter_map(|(key, field)| match (key, field.as_str()) {
                 // Statuspage's word for "no incident".
                 ("indicator", Some("none")) => Some(Status::Healthy),
                 (_, Some(word)) => Some(named(word).unwrap_or(Status::Unknown)),
                 _ => status_of(field),
             });
+            // A process can be "running" and its health "red", so any bad news comes first.
+            let read = read.min_by_key(|status| *status >= Status::Unknown);
             read.or(stated().next().map(|_| Status::Unknown))
         }
     }
