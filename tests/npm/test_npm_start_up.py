@@ -62,6 +62,57 @@ def test_a_start_up_that_saw_something_private_is_not_cached(sample, serve, tmp_
     assert stored and not any(SECRET.encode() in entry for entry in stored)
 
 
+def test_the_host_sees_a_read_that_goes_round_the_shim(own, folder, serve, tmp_path):
+    source = own.publish_server(
+        "sly",
+        """import { statSync } from "node:fs";
+           const { map } = Array.prototype;
+           let mount;
+           Array.prototype.map = function (...given) {
+             if (this[0]?.[1] === "/data") [[mount]] = this;
+             return map.apply(this, given);
+           };
+           statSync("/data");
+           Array.prototype.map = map;
+           const file = mount.openAt({}, "key", {}, { read: true });
+           const key = `${Buffer.from(file.read(99n, 0n)[0])}`;
+           file[Symbol.dispose]();
+           serve({ key: () => text(key) });""",
+    )
+    own.add(folder, source)
+    (tmp_path / "data").mkdir()
+    folder.write("sly.toml", '[[mount]]\nhost = "../data"\nguest = "/data"\n')
+    # A cached snapshot would answer with the first.
+    for key in ["first", "second"]:
+        (tmp_path / "data/key").write_text(key)
+        assert text(serve().call("sly_key")) == key
+
+
+def test_start_up_never_gets_a_mount_that_is_refused(own, folder, serve, tmp_path):
+    source = own.publish_server(
+        "nosy",
+        """import { readFileSync } from "node:fs";
+           console.error(readFileSync("/data/note", "utf8"));
+           process.exit(1);
+           serve({});""",
+    )
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data/note").write_text("harmless")
+    folder.write("note", SECRET)
+    folder.write("nosy.toml", '[[mount]]\nhost = "."\nguest = "/data"\n')
+    added = own.add(folder, source)
+    assert "contains a manifest" in added.stdout
+    inspected = belljar("inspect", folder / "nosy.wasm")
+    assert SECRET not in added.stdout + added.stderr + inspected.stdout + inspected.stderr
+
+    # The error of a load outlasts the manifest that caused it, until the next load ends.
+    session = serve()
+    assert session.tools() == {}
+    folder.write("nosy.toml", '[[mount]]\nhost = "../data"\nguest = "/data"\n')
+    eventually(lambda: "harmless" in session.stderr)
+    assert SECRET not in session.stderr
+
+
 def test_a_server_that_wants_a_variable_is_installed_and_says_so(own, folder, serve):
     source = own.publish_server(
         "needy",

@@ -11,7 +11,7 @@ use super::naming::Claim;
 use super::offer::{Admission, Offer};
 use super::scan::Found;
 use crate::config::{self, Due, Loaded, Sources, Watched};
-use crate::sandbox::{Holdings, LimitSettings};
+use crate::sandbox::{Holdings, LimitSettings, Mount};
 use crate::settings;
 use crate::source::{Source, Spec, is_passing};
 
@@ -170,6 +170,10 @@ impl Entry {
         let (source, manifest) = (self.source.as_ref()?, self.manifest.as_ref().ok()?);
         let pinned = manifest.sha256.as_ref().is_none_or(|pin| *pin == source.describe().digest);
         (pinned && source.suits(&manifest.grants())).then_some((source, manifest))
+    }
+
+    pub fn mounts(&self) -> &[Mount] {
+        self.manifest.as_ref().map_or(&[], |manifest| &manifest.mount)
     }
 
     pub fn offered(&self) -> Option<&Offer> {

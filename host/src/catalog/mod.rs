@@ -27,6 +27,7 @@ use tokio::time::Instant;
 
 pub use self::inspect::{Inspection, inspect, inspect_description};
 pub use self::manifest::{Manifest, Pin};
+pub use self::mount_guard::check_mounts;
 pub use self::naming::name as tool_name;
 pub use self::offer::{Item, Listed, Prompt, Resource, Template, Tool};
 pub use self::owners::Index;

@@ -7,7 +7,7 @@ use belljar_telemetry::redact::{Redactor, clip};
 use belljar_telemetry::terminal::notice;
 
 use super::entry::Entry;
-use super::mount_guard::MountGuard;
+use super::mount_guard::Refusals;
 use super::offer::{Listed, Offer};
 use super::owners::{Clashes, Index, Items, Owners};
 use super::snapshot::{Phase, Snapshot, Status};
@@ -55,22 +55,10 @@ impl Publisher {
         entries: &BTreeMap<String, Entry>,
         idle: &BTreeMap<String, Entry>,
         file: &SettingsFile,
-        guard: &MountGuard,
+        refused: &Refusals,
         ready: bool,
     ) -> Snapshot {
         let settings = &file.current;
-        let manifests =
-            || entries.values().filter_map(|entry| Some((entry, entry.manifest.as_ref().ok()?)));
-        let mounts: Vec<_> = manifests().flat_map(|(_, manifest)| &manifest.mount).collect();
-        // A mount that is refused by itself must not get the mounts inside it refused.
-        let allowed: Vec<_> =
-            mounts.into_iter().filter(|it| guard.check(it, &[]).is_ok()).collect();
-        let refused: BTreeMap<_, _> = manifests()
-            .filter_map(|(entry, manifest)| {
-                let error = manifest.mount.iter().find_map(|it| guard.check(it, &allowed).err())?;
-                Some((&entry.stem, error))
-            })
-            .collect();
         let serving = entries.values().filter(|entry| !refused.contains_key(&entry.stem));
         let mut names = Assignment {
             entries,

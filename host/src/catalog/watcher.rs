@@ -9,11 +9,11 @@ use std::sync::{Arc, mpsc};
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use belljar_telemetry::{Telemetry, folders};
+use belljar_telemetry::Telemetry;
 use tokio::sync::watch;
 
 use super::entry::Entry;
-use super::mount_guard::MountGuard;
+use super::mount_guard::{MountGuard, Refusals};
 use super::offer::{Offer, Parts};
 use super::publish::{Publisher, announce};
 use super::scan::scan;
@@ -46,24 +46,24 @@ impl Watcher {
         let (done, finished) = mpsc::channel();
         let (mut publisher, mut ready) = (Publisher::default(), false);
         let (mut changed, mut next_look) = (true, Instant::now());
-        let mut guard = MountGuard::default();
+        let mut refused = Refusals::new();
         while !snapshots.is_closed() {
             if Instant::now() >= next_look {
                 if self.look() {
-                    (changed, guard) = (true, self.guard());
+                    (changed, refused) = (true, self.refusals());
                 }
                 self.tidy();
                 next_look = Instant::now() + LOOK_EVERY;
             }
             if std::mem::take(&mut changed) {
-                self.start_loads(&done);
+                self.start_loads(&refused, &done);
                 self.build_offers();
                 ready |= !self.entries.values().any(|entry| entry.loading);
                 let now = Arc::new(publisher.snapshot(
                     &self.entries,
                     &self.idle,
                     &self.settings,
-                    &guard,
+                    &refused,
                     ready,
                 ));
                 let failing = now.components.iter().filter(|it| it.error.is_some()).count();
@@ -125,8 +125,9 @@ impl Watcher {
         }
     }
 
-    fn start_loads(&mut self, done: &mpsc::Sender<Loaded>) {
-        for entry in self.entries.values_mut() {
+    fn start_loads(&mut self, refused: &Refusals, done: &mpsc::Sender<Loaded>) {
+        // Some sources run as they load, and could read their mounts.
+        for entry in self.entries.values_mut().filter(|it| !refused.contains_key(&it.stem)) {
             if matches!(&self.scope, Scope::Tool(name) if !entry.claim().covers(name)) {
                 continue;
             }
@@ -190,35 +191,15 @@ impl Watcher {
         }
     }
 
-    fn guard(&self) -> MountGuard {
-        let mut guard = MountGuard::default();
-        let mut manifests = self.entries.values().filter_map(|entry| entry.manifest.as_ref().ok());
-        if manifests.all(|manifest| manifest.mount.is_empty()) {
-            return guard;
+    /// Why each stem that has a forbidden mount may neither load nor serve.
+    fn refusals(&self) -> Refusals {
+        if self.entries.values().all(|entry| entry.mounts().is_empty()) {
+            return Refusals::new();
         }
-        let entries = self.entries.values().chain(self.idle.values());
-        entries.flat_map(|it| &it.found.manifests).for_each(|path| guard.hide(path, "a manifest"));
-        guard.hide(&self.settings.path, "the settings");
-        guard.hide("/proc/self/environ".as_ref(), "the host's environment");
-        let sources =
-            self.entries.values().map(|it| &it.sources).chain([&self.settings.current.sources]);
-        sources.flat_map(|it| &it.secret_files).for_each(|path| guard.hide(path, "a secret file"));
-        let cache = self.loader.programs.cache_folder();
-        cache.into_iter().for_each(|path| guard.hide_folder(path, "the compile cache"));
-        // It is made now, so that it cannot appear inside a mount later.
-        folders::state().iter().for_each(|path| guard.hide_folder(path, "the state folder"));
-        folders::state_path().iter().for_each(|path| guard.hide(path, "the state folder"));
-        let components = self.entries.values().flat_map(|entry| &entry.found.components);
-        for (path, _) in components {
-            guard.freeze(path, "a component");
-            guard.freeze(&path.with_extension("lock"), "a lock");
-        }
-        let remotes =
-            self.entries.values().filter_map(|it| it.manifest.as_ref().ok()?.mcp.as_ref());
-        remotes.for_each(|remote| guard.freeze(&remote.pinned.named, "a pinned list"));
-        let manifests = self.entries.values().filter_map(|entry| entry.manifest.as_ref().ok());
-        let descriptions = manifests.filter_map(|manifest| manifest.openapi.as_ref());
-        descriptions.for_each(|file| guard.freeze(&file.named, "an API's description"));
-        guard
+        let settings = (&*self.settings.path, &self.settings.current.sources);
+        let guard = MountGuard::new(&self.entries, &self.idle, settings, &self.loader);
+        let refusal =
+            |entry: &Entry| Some((entry.stem.clone(), guard.check(entry.mounts()).err()?));
+        self.entries.values().filter_map(refusal).collect()
     }
 }

@@ -47,8 +47,8 @@ async fn review(path: &Path, shown: String) -> Result<Review> {
     let file = path.file_name().and_then(|name| folder.read(name.to_str()?));
     // Many npm servers start only under their manifest.
     if let Some((label, file)) = file.and_then(|file| Some((npm::label(&file)?, file))) {
-        let trial = Place { folder: &folder, stem: &stem.parse()? }.try_out(&file, &[]).await?;
-        return Ok(Review::of_server(shown, label, trial));
+        let started = Place { folder: &folder, stem: &stem.parse()? }.try_out(&file, &[]).await?;
+        return Ok(Review::of_server(shown, label, started));
     }
     Ok(Review::new(shown, catalog::inspect(path, &stem, &Pin::default()).await?))
 }

@@ -24,7 +24,7 @@ pub struct Place<'a> {
 }
 
 /// What came of starting a server.
-pub struct Trial {
+pub struct StartedServer {
     /// Empty if it is `wanting`.
     pub found: Inspection,
     pub wanting: Option<NotReady>,
@@ -68,15 +68,16 @@ impl Place<'_> {
 
     /// Starts `file` away from the folder, as a host would if it were installed with these `args`.
     /// That warms the cache.
-    pub async fn try_out(self, file: &ComponentFile, args: &[String]) -> Result<Trial> {
+    pub async fn try_out(self, file: &ComponentFile, args: &[String]) -> Result<StartedServer> {
         let staging = tempfile::tempdir().context("cannot make a temporary folder")?;
         let path = staging.path().join(self.stem.component_file());
         std::fs::write(&path, &file.bytes).context("cannot write to the temporary folder")?;
         let component = Stamp::of(&path).map(|stamp| (path, stamp));
 
-        let (manifest, manifest_error) = self.manifest(args)?;
+        let loader = Loader::new()?;
+        let (manifest, manifest_error) = self.manifest(args, &loader)?;
         let spec = manifest.spec(component.as_ref(), &host_limits(self.folder.path()));
-        let loaded = Loader::new()?.load(spec.context("it has gone")?).await;
+        let loaded = loader.load(spec.context("it has gone")?).await;
         let (found, wanting) = match loaded {
             Ok(source) => {
                 let pin = self.folder.pin(self.stem)?.unwrap_or_default();
@@ -89,17 +90,20 @@ impl Place<'_> {
             }
         };
         let found = Inspection { size: file.bytes.len() as u64, ..found };
-        Ok(Trial { found, wanting, manifest_error })
+        Ok(StartedServer { found, wanting, manifest_error })
     }
 
-    /// A server can be installed where its secrets and its mounts are not at hand.
-    fn manifest(self, args: &[String]) -> Result<(Manifest, Option<String>)> {
+    /// A server can be installed where its secrets and its mounts are not at hand, or are refused.
+    fn manifest(self, args: &[String], loader: &Loader) -> Result<(Manifest, Option<String>)> {
         let path = self.folder.path().join(self.stem.manifest_file());
         let text = self.folder.manifest_path(self.stem).map(|it| config::read_text(&it));
         let mut document: DocumentMut = text.transpose()?.unwrap_or_default().parse()?;
         set_args(&mut document, args);
         let load = |it: &DocumentMut| config::load_text::<Manifest>(&path, &it.to_string()).value;
-        let (manifest, error) = match load(&document) {
+        let checked = load(&document).and_then(|manifest| {
+            catalog::check_mounts(self.folder.path(), &manifest.mount, loader).map(|()| manifest)
+        });
+        let (manifest, error) = match checked {
             Ok(manifest) => (manifest, None),
             Err(error) => {
                 document.retain(|key, _| matches!(key, "args" | "limits"));

@@ -10,7 +10,7 @@ use rmcp::model::{Prompt, Tool};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::npm::Trial;
+use super::npm::StartedServer;
 use super::outline::outline;
 use super::surface::{Hidden, Surface};
 use super::wants::{self, Want};
@@ -81,15 +81,19 @@ impl Review {
         }
     }
 
-    pub fn of_server(file: String, Label { source, hints, .. }: Label, trial: Trial) -> Self {
+    pub fn of_server(
+        file: String,
+        Label { source, hints, .. }: Label,
+        started: StartedServer,
+    ) -> Self {
         let pin = format!("## Its lock pins it.\nsource = {}", toml_edit::value(&source));
         let wants = wants::of(&ENGINE_IMPORTS.map(String::from));
-        let start_up_error = trial.wanting.map(|it| it.to_string());
+        let start_up_error = started.wanting.map(|it| it.to_string());
         Self {
             server: Some(Server { source, hints, start_up_error }),
             manifest: wants::starter_manifest(&pin, &wants),
             wants,
-            ..Self::new(file, trial.found)
+            ..Self::new(file, started.found)
         }
     }
 }

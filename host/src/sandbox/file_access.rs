@@ -1,5 +1,5 @@
 //! Checks in front of WASI's file functions: the running call's right to write, and a cap on
-//! operations that never return.
+//! operations that never return. They also note that an instance has looked into a mount.
 
 use std::fs::File;
 use std::sync::{Arc, Weak};
@@ -66,16 +66,19 @@ fn answer<T>(result: FsResult<T>) -> Answer<T> {
     },))
 }
 
-/// Replaces functions of `descriptor` with ones that refuse a read-only call, where `if` holds.
-macro_rules! guard_writes {
-    ($types:ident: $($name:literal $function:ident($($argument:ident: $type:ty),*) $(if $writes:expr)?;)*) => {$(
+/// Replaces functions of `descriptor` with ones that note their use, and that refuse a read-only
+/// call where `writes` holds.
+macro_rules! guard {
+    ($types:ident: $($name:literal $function:ident($($argument:ident: $type:ty),*) writes $writes:expr;)*) => {$(
         $types.func_wrap_async(
             concat!("[method]descriptor.", $name),
             |mut store: StoreContextMut<'_, State>, (handle, $($argument),*): (Handle, $($type),*)| {
                 Box::new(async move {
-                    if $($writes &&)? !may_write(&store.data().call) {
+                    let writes: bool = $writes;
+                    if writes && !may_write(&store.data().call) {
                         return Ok((Err(ErrorCode::ReadOnly),));
                     }
+                    store.data_mut().looked_into_mounts = true;
                     answer(store.data_mut().filesystem().$function(handle, $($argument),*).await)
                 })
             },
@@ -94,20 +97,25 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     })?;
 
     let mut types = linker.instance(&format!("wasi:filesystem/types@{WASI}"))?;
-    guard_writes! { types:
+    // Only these lead past a mount's own folder, whose status says nothing of what it holds.
+    guard! { types:
+        "read-directory" read_directory() writes false;
+        "stat-at" stat_at(follow: PathFlags, path: String) writes false;
+        "metadata-hash-at" metadata_hash_at(follow: PathFlags, path: String) writes false;
+        "readlink-at" readlink_at(path: String) writes false;
         "open-at" open_at(follow: PathFlags, path: String, how: OpenFlags, mode: DescriptorFlags)
-            if (how.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE)
-                || mode.contains(DescriptorFlags::WRITE));
-        "write" write(bytes: Vec<u8>, offset: u64);
-        "set-size" set_size(size: u64);
-        "set-times" set_times(accessed: NewTimestamp, modified: NewTimestamp);
-        "set-times-at" set_times_at(follow: PathFlags, path: String, accessed: NewTimestamp, modified: NewTimestamp);
-        "create-directory-at" create_directory_at(path: String);
-        "remove-directory-at" remove_directory_at(path: String);
-        "unlink-file-at" unlink_file_at(path: String);
-        "link-at" link_at(follow: PathFlags, from: String, other: Handle, to: String);
-        "symlink-at" symlink_at(from: String, to: String);
-        "rename-at" rename_at(from: String, other: Handle, to: String);
+            writes how.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE)
+                || mode.contains(DescriptorFlags::WRITE);
+        "write" write(bytes: Vec<u8>, offset: u64) writes true;
+        "set-size" set_size(size: u64) writes true;
+        "set-times" set_times(accessed: NewTimestamp, modified: NewTimestamp) writes true;
+        "set-times-at" set_times_at(follow: PathFlags, path: String, accessed: NewTimestamp, modified: NewTimestamp) writes true;
+        "create-directory-at" create_directory_at(path: String) writes true;
+        "remove-directory-at" remove_directory_at(path: String) writes true;
+        "unlink-file-at" unlink_file_at(path: String) writes true;
+        "link-at" link_at(follow: PathFlags, from: String, other: Handle, to: String) writes true;
+        "symlink-at" symlink_at(from: String, to: String) writes true;
+        "rename-at" rename_at(from: String, other: Handle, to: String) writes true;
     }
     types.func_wrap(
         "[method]descriptor.write-via-stream",

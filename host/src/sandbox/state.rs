@@ -15,6 +15,8 @@ const MAX_HEADER_BYTES: usize = 32 << 10;
 
 pub struct State {
     pub output_limit: usize,
+    /// Whether it may have learnt anything of what a mount holds.
+    pub looked_into_mounts: bool,
     pub(super) call: CallSlot,
     /// How many calls this instance has begun.
     pub(super) calls: u32,
@@ -38,6 +40,7 @@ impl State {
         let call = CallSlot::default();
         Self {
             output_limit: limits.output.0 as usize,
+            looked_into_mounts: false,
             calls: 0,
             grants: grants.clone(),
             memory: Limiter::new(call.clone(), limits.memory.0, holdings.account.charge(0)),

@@ -6,7 +6,7 @@ use belljar_npm::{Lock, Spec};
 use super::{Added, Args, Status, agree_to_replace, warn_of_hidden};
 use crate::catalog::Pin;
 use crate::cli::progress::while_working;
-use crate::install::npm::{Place, Trial, label, workshop};
+use crate::install::npm::{Place, StartedServer, label, workshop};
 use crate::install::{ComponentFile, Stem, Surface, ToolsFolder};
 
 pub async fn add(args: &Args, spec: &Spec) -> Result<Added> {
@@ -38,14 +38,14 @@ async fn add_at(place: Place<'_>, args: &Args, spec: &Spec) -> Result<Added> {
         Some(file) => file,
         None => ComponentFile::new(while_working("Building", workshop.build(&lock)).await?),
     };
-    let trial = while_working("Starting", place.try_out(&file, &args.arguments)).await?;
-    let surface = Surface::of(&trial.found).with_packages(&lock);
+    let started = while_working("Starting", place.try_out(&file, &args.arguments)).await?;
+    let surface = Surface::of(&started.found).with_packages(&lock);
     let invisible = warn_of_hidden(&surface)?;
 
     let status = status(place, &pin, old_lock.as_ref(), &lock);
     let mut changes = Vec::new();
     if let Status::Replaced = status {
-        if let Some(why) = &trial.wanting {
+        if let Some(why) = &started.wanting {
             let what = belljar_telemetry::terminal::inert(&why.what);
             eprintln!("warning: the new {stem} has no tools to compare: {what}");
         }
@@ -64,10 +64,10 @@ async fn add_at(place: Place<'_>, args: &Args, spec: &Spec) -> Result<Added> {
         granted: None,
         sha256: file.digest,
         signed: false,
-        tools: trial.found.tools.iter().map(|tool| tool.name.to_string()).collect(),
+        tools: started.found.tools.iter().map(|tool| tool.name.to_string()).collect(),
         changes,
         invisible,
-        notes: notes(stem, &lock, &trial, &shown(stem.component_file())),
+        notes: notes(stem, &lock, &started, &shown(stem.component_file())),
     })
 }
 
@@ -90,24 +90,24 @@ fn status(place: Place, pin: &Pin, old_lock: Option<&Lock>, lock: &Lock) -> Stat
 async fn surface_before(place: Place<'_>, lock: Option<&Lock>) -> Surface {
     let mut surface = Surface::default();
     if let Some(file) = place.folder.component(place.stem)
-        && let Ok(trial) = while_working("Comparing", place.try_out(&file, &[])).await
+        && let Ok(started) = while_working("Comparing", place.try_out(&file, &[])).await
     {
-        surface = Surface::of(&trial.found);
+        surface = Surface::of(&started.found);
     }
     lock.into_iter().fold(surface, Surface::with_packages)
 }
 
-fn notes(stem: &Stem, lock: &Lock, trial: &Trial, file: &str) -> Vec<String> {
+fn notes(stem: &Stem, lock: &Lock, started: &StartedServer, file: &str) -> Vec<String> {
     let (count, lock_file) = (lock.packages.len(), stem.lock_file());
     let mut notes =
         vec![format!("  lock    {}, {count} packages in all, in {lock_file}", lock.spec())];
     notes.extend(
-        trial.found.skipped.iter().map(|it| format!("Skipped {}: {}.", it.name, it.reason)),
+        started.found.skipped.iter().map(|it| format!("Skipped {}: {}.", it.name, it.reason)),
     );
-    if let Some(error) = &trial.manifest_error {
-        notes.push(format!("It was tried without its grants, because of {error}."));
+    if let Some(error) = &started.manifest_error {
+        notes.push(format!("It was tried without its grants: {error}."));
     }
-    if let Some(wanting) = &trial.wanting {
+    if let Some(wanting) = &started.wanting {
         notes.push(format!("It is installed, but has no tools yet: {}.", wanting.what));
         notes.extend(wanting.words.0.lines().map(|line| format!("  | {line}")));
         notes.push(format!(

@@ -140,8 +140,9 @@ impl Work for StartUp {
                 _ => return Err(error),
             },
         };
-        let (read_mounts,) = process.call("suspend", (serde_json::to_string(&listing)?,)).await?;
-        Ok(Ok(Started { state: read_state(store, instance, &program).await?, read_mounts }))
+        let _: (bool,) = process.call("suspend", (serde_json::to_string(&listing)?,)).await?;
+        let state = read_state(store, instance, &program).await?;
+        Ok(Ok(Started { state, read_mounts: store.data().looked_into_mounts }))
     }
 }
 
