@@ -1,4 +1,4 @@
-//! All that a measured server talks to: an OTLP sink that only counts, a slow upstream, and a key
+//! All that a measured server talks to: an OTLP sink that only counts, an upstream, and a key
 //! server. They share a loopback port.
 
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
@@ -14,6 +14,8 @@ use crate::wire::Connection;
 
 /// Paths under this one are answered, after [`UPSTREAM_DELAY`], with the path.
 pub const UPSTREAM: &str = "/wait";
+/// Likewise, at once.
+pub const QUICK_UPSTREAM: &str = "/now";
 pub const KEYS: &str = "/keys";
 const UPSTREAM_DELAY: Duration = Duration::from_millis(50);
 
@@ -86,6 +88,7 @@ impl Mock {
                 thread::sleep(UPSTREAM_DELAY);
                 return Ok(path);
             }
+            _ if path.starts_with(QUICK_UPSTREAM) => return Ok(path),
             _ => bail!("nothing is served at {path}"),
         };
         counter.fetch_add(count_records(body.into())? as u64, SeqCst);

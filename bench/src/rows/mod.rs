@@ -4,6 +4,7 @@ mod api;
 mod commands;
 mod history;
 mod limits;
+mod npm;
 mod overload;
 mod speed;
 mod start;
@@ -35,6 +36,9 @@ const HEADLINE: &[Named] = &[
     ("approvals", speed::approvals),
     ("python-start", start::python),
     ("api", api::github),
+    ("npm-add", npm::add),
+    ("npm-start", npm::start),
+    ("npm-calls", npm::calls),
 ];
 
 const WIDE: &[Named] = &[

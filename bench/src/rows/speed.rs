@@ -8,7 +8,7 @@ use serde_json::json;
 use crate::client::Era::Modern;
 use crate::folder::{ACT_ECHO, ECHO, JAVASCRIPT_ECHO, PYTHON_ECHO, QUICKJS_ECHO, WORKLOAD};
 use crate::lab::Lab;
-use crate::mock::UPSTREAM;
+use crate::mock::{QUICK_UPSTREAM, UPSTREAM};
 use crate::process::allowed_cpus;
 use crate::row::Row;
 use crate::row::Target::{RatioAtLeast, RatioAtMost};
@@ -69,13 +69,14 @@ pub fn tracing(lab: &Lab) -> Result<Row> {
 }
 
 pub fn approvals(lab: &Lab) -> Result<Row> {
+    let url = lab.mock.url(QUICK_UPSTREAM);
     let run = |rule: &str| {
-        let manifest =
-            format!("[[http]]\nallow = 'http://127.0.0.1:1/'\nmethods = ['POST']\n{rule}");
-        let folder = lab.folder()?.add("echo", ECHO)?.configure("echo", &manifest)?;
-        anyhow::Ok(rate(lab, lab.serve(&folder), Work::echo(SMALL), 32))
+        let manifest = format!("[[http]]\nallow = '{url}/'\nmethods = ['GET', 'POST']\n{rule}");
+        let folder = lab.folder()?.add("workload", WORKLOAD)?.configure("workload", &manifest)?;
+        let work = Work::new("workload_fetch").with("url", json!(url)).recording(1, 0);
+        anyhow::Ok(rate(lab, lab.serve(&folder), work, 32))
     };
-    Ok(Row::new("Calls that need no approval", &[(RATE, RatioAtLeast(0.97))])
+    Ok(Row::new("Reads that need no approval", &[(RATE, RatioAtLeast(0.97))])
         .subject("Belljar, with a rule that holds writes", run("approve = true")?)
         .reference("Belljar, without", run("")?))
 }

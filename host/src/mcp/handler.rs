@@ -85,15 +85,25 @@ impl Handler {
         answers: Option<InputResponses>,
         context: &Context,
     ) -> McpResult<ServerResult> {
+        let in_http = || context.extensions.get::<Parts>()?.extensions.get();
+        let delivery = context.extensions.get::<Arc<Delivery>>().or_else(in_http).map(Arc::as_ref);
+        let resumption = Resumption { state, answers: answers.unwrap_or_default() };
+        self.deliver(request, resumption, context, delivery).await
+    }
+
+    pub(super) async fn deliver(
+        &self,
+        request: Request,
+        resumption: Resumption,
+        context: &Context,
+        delivery: Option<&Delivery>,
+    ) -> McpResult<ServerResult> {
         let info = self.info(context);
         let is_stateless = info.protocol.as_ref().is_some_and(|it| !it.has_initialize());
         let of_session = || self.session().log_level.lock().unwrap_or(LoggingLevel::Info);
         let log_level = context.meta.log_level().or_else(|| (!is_stateless).then(of_session));
-        let in_http = || context.extensions.get::<Parts>()?.extensions.get();
-        let delivery = context.extensions.get::<Arc<Delivery>>().or_else(in_http).map(Arc::as_ref);
         let client =
             McpClient { context, delivery, is_stateless, log_level, draining: &self.host.draining };
-        let resumption = Resumption { state, answers: answers.unwrap_or_default() };
         let mut finished = self.host.call(request, resumption, info, &client).await;
         delivery.inspect(|delivery| delivery.take_from(&mut finished));
         finished.into_mcp()

@@ -9,8 +9,9 @@ use rmcp::model::{
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::source::count_values;
+use crate::invoke::Resumption;
 pub(super) use crate::source::parsed_weight as weight;
+use crate::source::{Request, count_values};
 
 const MAX_VALUES: usize = 500_000;
 
@@ -51,6 +52,16 @@ pub(super) struct Params {
     pub meta: Option<RequestMetaObject>,
     pub input_responses: Option<InputResponses>,
     pub request_state: Option<String>,
+}
+
+impl Params {
+    pub fn into_request(self) -> (Request, Resumption) {
+        let Self { name, arguments, input_responses, request_state, .. } = self;
+        (
+            Request::CallTool { name, arguments: arguments.unwrap_or_default() },
+            Resumption { state: request_state, answers: input_responses.unwrap_or_default() },
+        )
+    }
 }
 
 /// Skips everything else, however deep.

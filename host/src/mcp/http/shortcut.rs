@@ -39,7 +39,7 @@ fn decode_for(
         && !binds_headers(&tool.input_schema);
     let call =
         usual.then(|| ToolCall::parse(body))?.filter(|call| call.params.name == tool.name)?;
-    Shortcut::new(tools, call, None).ok()
+    Shortcut::new(tools, call).ok()
 }
 
 /// A client cancels by hanging up, which drops this. So does `stop`.

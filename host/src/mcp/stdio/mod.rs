@@ -2,27 +2,29 @@
 
 mod lines;
 mod outbox;
+mod session_shortcut;
 mod streams;
 mod unanswered;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, GetExtensions, JsonRpcMessage, ProtocolVersion,
+    ClientJsonRpcMessage, ClientNotification, GetExtensions, JsonRpcMessage, RequestId,
     ServerJsonRpcMessage, ServerResult,
 };
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
-use rmcp::{RoleServer, ServiceExt};
+use rmcp::{Peer, RoleServer, ServiceExt};
 use tokio_util::sync::CancellationToken;
 
 use self::lines::{Line, Lines};
 use self::outbox::Outbox;
 use self::unanswered::Unanswered;
-use super::message::{self, Parsed};
-use super::shortcut::Shortcut;
+use super::delivery::Delivery;
+use super::message::{self, Parsed, ToolCall};
+use super::shortcut::{STATELESS, Shortcut};
 use super::{Handler, request_info};
 use crate::invoke::Host;
 
@@ -41,8 +43,11 @@ pub async fn serve(host: Arc<Host>, stop: CancellationToken) -> Result<()> {
         client_gone.cancel();
     });
     let session = stop.child_token();
+    let (handler, peer) = (Arc::new(Handler::new(host.clone())), Arc::new(OnceLock::new()));
     let transport = Stdio {
-        host: host.clone(),
+        host,
+        handler: handler.clone(),
+        peer: peer.clone(),
         lines: Lines::new(input),
         outbox: outbox.clone(),
         unanswered: Arc::default(),
@@ -50,10 +55,13 @@ pub async fn serve(host: Arc<Host>, stop: CancellationToken) -> Result<()> {
         batched: 0,
         has_asked: false,
         has_answered: false,
-        protocol: None,
+        has_session: false,
     };
-    let served = match Handler::new(host).serve_with_ct(transport, session.clone()).await {
-        Ok(running) => running.waiting().await.map(drop).map_err(Into::into),
+    let served = match handler.serve_with_ct(transport, session.clone()).await {
+        Ok(running) => {
+            peer.get_or_init(|| running.peer().clone());
+            running.waiting().await.map(drop).map_err(Into::into)
+        }
         Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => {
             Ok(())
         }
@@ -70,6 +78,8 @@ pub async fn serve(host: Arc<Host>, stop: CancellationToken) -> Result<()> {
 
 struct Stdio {
     host: Arc<Host>,
+    handler: Arc<Handler>,
+    peer: Arc<OnceLock<Peer<RoleServer>>>,
     lines: Lines,
     outbox: Arc<Outbox>,
     unanswered: Arc<Unanswered>,
@@ -78,27 +88,15 @@ struct Stdio {
     has_asked: bool,
     /// Until then, rmcp is still settling which revision the client speaks.
     has_answered: bool,
-    /// The revision that `initialize` agreed on.
-    protocol: Option<ProtocolVersion>,
+    /// Whether `initialize` agreed on a revision from before 2026-07-28.
+    has_session: bool,
 }
 
 impl Stdio {
     /// Gives back what rmcp must handle.
     fn dispatch(&mut self, parsed: Parsed) -> Option<ClientJsonRpcMessage> {
         let mut message = match parsed {
-            Parsed::ToolCall(call) if self.has_answered => {
-                match Shortcut::new(
-                    &self.host.catalog().snapshot().tools,
-                    call,
-                    self.protocol.as_ref(),
-                ) {
-                    Ok(shortcut) => {
-                        self.start(shortcut);
-                        return None;
-                    }
-                    Err(call) => call.into_message(),
-                }
-            }
+            Parsed::ToolCall(call) if self.has_answered => self.take_shortcut(call)?.into_message(),
             Parsed::ToolCall(call) => call.into_message(),
             Parsed::Other(message) => *message,
         };
@@ -121,16 +119,41 @@ impl Stdio {
         Some(message)
     }
 
-    fn start(&self, mut shortcut: Shortcut) {
-        let (id, cancel) = (shortcut.id.clone(), self.session.child_token());
+    /// Gives the call back if it can take none.
+    fn take_shortcut(&self, call: Box<ToolCall>) -> Option<Box<ToolCall>> {
+        let (snapshot, id) = (self.host.catalog().snapshot(), call.id.clone());
+        if let Some(peer) = self.peer.get().filter(|_| self.has_session)
+            && session_shortcut::takes(&snapshot.tools, &call)
+        {
+            let (handler, peer) = (self.handler.clone(), peer.clone());
+            self.start(id, |cancel, delivery| async move {
+                session_shortcut::answer(&handler, peer, call, cancel, &delivery).await
+            });
+            return None;
+        }
+        let mut shortcut = match Shortcut::new(&snapshot.tools, call) {
+            Ok(shortcut) => shortcut,
+            Err(call) => return Some(call),
+        };
+        let (host, meta) = (self.host.clone(), shortcut.params.meta.take().unwrap_or_default());
+        self.start(id, |cancel, delivery| async move {
+            let info =
+                request_info::read(&host, &shortcut.id, &meta, Some(STATELESS), None, cancel);
+            shortcut.answer(&host, info, &delivery).await
+        });
+        None
+    }
+
+    fn start<F: Future<Output = ServerJsonRpcMessage> + Send>(
+        &self,
+        id: RequestId,
+        answer: impl FnOnce(CancellationToken, Arc<Delivery>) -> F + Send + 'static,
+    ) {
+        let cancel = self.session.child_token();
         let delivery = self.unanswered.add(id.clone(), Some(cancel.clone()));
-        let meta = shortcut.params.meta.take().unwrap_or_default();
-        let protocol = Some(shortcut.protocol.clone());
-        let info = request_info::read(&self.host, &id, &meta, protocol, None, cancel.clone());
-        let (host, outbox, unanswered) =
-            (self.host.clone(), self.outbox.clone(), self.unanswered.clone());
+        let (outbox, unanswered) = (self.outbox.clone(), self.unanswered.clone());
         tokio::spawn(async move {
-            let reply = shortcut.answer(&host, info, &delivery).await;
+            let reply = answer(cancel.clone(), delivery.clone()).await;
             if !cancel.is_cancelled() {
                 outbox.push(&reply, Some(delivery)).ok();
             }
@@ -154,7 +177,7 @@ impl Transport<RoleServer> for Stdio {
         if let JsonRpcMessage::Response(response) = &message
             && let ServerResult::InitializeResult(agreed) = &response.result
         {
-            self.protocol = Some(agreed.protocol_version.clone()).filter(|it| it.has_initialize());
+            self.has_session = agreed.protocol_version.has_initialize();
         }
         self.has_asked |= matches!(message, JsonRpcMessage::Request(_));
         self.has_answered |= matches!(message, JsonRpcMessage::Response(_));

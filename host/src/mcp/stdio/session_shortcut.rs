@@ -1,0 +1,60 @@
+//! A session's usual tool call, given to the handler without rmcp's service loop.
+
+use rmcp::model::ServerJsonRpcMessage;
+use rmcp::{Peer, RoleServer};
+use tokio_util::sync::CancellationToken;
+
+use crate::catalog::{Index, Tool};
+use crate::mcp::Handler;
+use crate::mcp::delivery::Delivery;
+use crate::mcp::handler::Context;
+use crate::mcp::message::ToolCall;
+
+/// A request that names its own revision is rmcp's to check, and progress is rmcp's to hold back
+/// once its request is cancelled.
+pub(super) fn takes(tools: &Index<Tool>, call: &ToolCall) -> bool {
+    call.params.meta.as_ref().is_none_or(|meta| {
+        let is_mute = || tools.get(&call.params.name).is_some_and(|it| !it.component.needs_client);
+        meta.protocol_version().is_none() && (meta.get_progress_token().is_none() || is_mute())
+    })
+}
+
+pub(super) async fn answer(
+    handler: &Handler,
+    peer: Peer<RoleServer>,
+    mut call: Box<ToolCall>,
+    cancel: CancellationToken,
+    delivery: &Delivery,
+) -> ServerJsonRpcMessage {
+    let mut context = Context::new(call.id, peer);
+    (context.ct, context.meta) = (cancel, call.params.meta.take().unwrap_or_default());
+    let (request, resumption) = call.params.into_request();
+    match handler.deliver(request, resumption, &context, Some(delivery)).await {
+        Ok(mut result) => {
+            result.strip_result_type_for_legacy_peer();
+            result.strip_non_object_output_for_legacy_peer();
+            ServerJsonRpcMessage::response(result, context.id)
+        }
+        Err(error) => ServerJsonRpcMessage::error(error, Some(context.id)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn is_taken(meta: Value) -> bool {
+        let params = json!({"name": "echo", "_meta": meta});
+        let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+        takes(&Index::new(), &ToolCall::parse(request.to_string().as_bytes()).unwrap())
+    }
+
+    #[test]
+    fn the_usual_call_takes_it_and_any_that_rmcp_must_see_does_not() {
+        assert!(is_taken(Value::Null) && is_taken(json!({"traceparent": "00"})));
+        assert!(!is_taken(json!({"io.modelcontextprotocol/protocolVersion": "2026-07-28"})));
+        assert!(!is_taken(json!({"progressToken": 1})));
+    }
+}
