@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from install_projects import NAME, Project
 from support import BELLJAR, ROOT, Folder, Reply, Session, upstream_server
+from support.replay import assert_replays, recorded_posts
 from support.unruly import allow, mount
 
 ORDINARY = Path(__file__).parent / "ordinary"
@@ -204,6 +205,12 @@ def test_python_sends_and_reads_large_bodies(python):
     python.api.routes["/open/echo"] = lambda request: Reply(request.body[-200_000:])
     assert python.send("/open/echo", body="ab", times=1 << 20)["body"] == "ab" * 100_000
     assert len(python.api.requests[0].body) == 2 << 20
+
+
+def test_calls_replay(either, folder, upstream):
+    shutil.copy(either.folder / "my.wasm", folder)
+    folder.write("my.toml", recorded_posts(upstream))
+    assert_replays(folder, upstream, "my_fickle", {"url": f"{upstream.url}/roll"})
 
 
 def moved(to, status=302):

@@ -22,6 +22,17 @@ export const ordinary = {
     description: "Asks for a time zone.",
     run: () => new Date(0).toLocaleString("en", { timeZone: "Europe/Oslo" }),
   },
+  fickle: {
+    description: "Depends on HTTP, clocks and randomness.",
+    properties: { url: { type: "string" } },
+    async run({ url }) {
+      const post = async () =>
+        (await fetch(url, { method: "POST", body: crypto.randomUUID() })).text();
+      const answers = await Promise.all([post(), post()]);
+      await new Promise((resolve) => setTimeout(resolve, 5));
+      return { answers, now: Date.now(), number: Math.random() };
+    },
+  },
   send: {
     description: "Makes a request.",
     properties: { url: { type: "string" }, body: { type: "string" }, follow: { type: "boolean" } },

@@ -4,6 +4,7 @@ import asyncio
 import json
 import os
 import random
+import time
 import zoneinfo
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
@@ -142,3 +143,12 @@ def send(
     response = web.request(method, url, headers, sent, timeout=timeout, follow_redirects=follow)
     said = {"status": response.status, "body": response.body.decode()}
     return json.dumps(said | {"etag": response.headers.get("etag")})
+
+
+@tool
+def fickle(url: str):
+    """Depends on HTTP, clocks and randomness."""
+    started = time.monotonic()
+    answer = web.request("POST", url, {}, os.urandom(8)).body.decode()
+    took = time.monotonic() - started
+    return {"answer": answer, "now": time.time(), "took": took, "number": random.random()}
