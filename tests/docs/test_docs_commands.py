@@ -1,5 +1,6 @@
 """The manual's commands run. Those that need more than this machine at least exist."""
 
+import json
 import re
 import shutil
 from collections.abc import Iterator
@@ -14,8 +15,9 @@ from support.wat import self_described
 PROGRAMS = {program.name: program for program in [BELLJAR, AGENT, DEMO]}
 # Stands in for what `belljar new` builds, which tests/install does build.
 GREETER = self_described({"greet": {"type": "object", "properties": {"name": {"type": "string"}}}})
-# Another machine, a public address, or a blank for the reader to fill.
-NOT_LOCAL = re.compile(r"://|0\.0\.0\.0|…")
+# Another machine, a public address, a blank for the reader to fill, or what tests/npm runs in order.
+NOT_LOCAL = re.compile(r"://|0\.0\.0\.0|…|server[-_]filesystem")
+SOME_CALLS_ID = "9c41d2"
 
 LOCAL = [
     command
@@ -52,7 +54,7 @@ def test_the_subcommand_and_its_flags_exist(command: Command) -> None:
     program, *arguments = command.words
     subcommand = [word for word in arguments[:1] if not word.startswith("-")]
     known = re.findall(r"--[\w-]+", usage(PROGRAMS[program], *subcommand))
-    flags = [word.partition("=")[0] for word in arguments if word.startswith("--")]
+    flags = [word.partition("=")[0] for word in arguments if re.match(r"--\w", word)]
     assert [flag for flag in flags if flag not in known] == []
 
 
@@ -63,6 +65,13 @@ def test_it_succeeds(command: Command, checkout: Path, shop: str, otlp: Receiver
     for file in greeters + [word for word in arguments if word.endswith(".wasm")]:
         (checkout / file).parent.mkdir(parents=True, exist_ok=True)
         (checkout / file).write_bytes(GREETER)
+
+    if SOME_CALLS_ID in arguments:
+        (checkout / "tools/belljar.toml").write_text('[history]\nrecord = "all"')
+        run(BELLJAR, "call", "search_runbooks", '{"query": "disk"}', cwd=checkout)
+        [call] = json.loads(run(BELLJAR, "calls", "--dir", "tools", "--json", cwd=checkout).stdout)
+        arguments[arguments.index(SOME_CALLS_ID)] = call["id"][:6]
+        shutil.copy(checkout / "tools/search_runbooks.wasm", checkout / "weather.wasm")
 
     outcome = run(PROGRAMS[program], *arguments, cwd=checkout, env=otlp.env | {"SHOP_URL": shop})
 

@@ -33,7 +33,12 @@ def test_it_loads(example: str, folder: Folder, tmp_path: Path, otlp: Receiver) 
     example = re.sub(r"\$\{file:.*?\}", "${file:../secret}", example)
     for mount in keys.get("mount", []):
         (folder / mount["host"]).mkdir()
-    folder.write("weather.wasm", runner("i32.const 0", functions=tuple(keys.get("tools", ["run"]))))
+    if "openapi" in keys or "mcp" in keys:
+        # Its other file comes from the address that it names, so only the manifest can be checked.
+        MANIFEST.validate(keys)
+        return
+    functions = tuple(name.replace("_", "-") for name in keys.get("tools", ["run"]))
+    folder.write("weather.wasm", runner("i32.const 0", functions=functions))
     folder.write("weather.toml" if MANIFEST.is_valid(keys) else "belljar.toml", example)
 
     listed = belljar("list", folder.path, "--json", env=otlp.env | variables)

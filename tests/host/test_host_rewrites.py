@@ -73,3 +73,14 @@ def test_only_credentials_are_redacted_and_never_word_by_word(folder, serve, ups
     assert text(result) == "weather tool, tool, text/plain, sauce, [redacted], [redacted]"
     straddling = host.call("unruly_fail", {"message": "x" * 16_378 + "0123-token"})
     assert "0123" not in text(straddling)
+
+
+def test_a_new_file_under_the_manifests_name_settles_too(folder, serve):
+    folder.add("unruly", HIDDEN)
+    host, manifest = serve(), folder / "unruly.toml"
+    assert "unruly_panic" not in host.tools()
+    for number in range(15):
+        manifest.rename(folder / f".backup{number}")
+        manifest.write_text('[env]\nA = "1"\n')
+        time.sleep(0.1)
+        assert "unruly_panic" not in host.tools()

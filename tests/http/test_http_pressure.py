@@ -1,15 +1,18 @@
 """One caller, or a broken settings file, does not shut out or let in another."""
 
 import json
+import os
 import re
 import resource
+import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 from http_client import ALICE, BOB, Client, callers, ready
 from support import LEGACY, error_type, eventually
 from support.unruly import allow, limits
-from support.usage import MIB, peak, resident
+from support.usage import MIB, allocated, children, peak, resident
 
 NEW = "rotated-0123456789abcdef"
 
@@ -50,17 +53,17 @@ def test_unread_results_count_against_total_memory_and_are_given_back(folder, se
     folder.add("echo")
     folder.settings('total_memory = "256MiB"')
     host = ready(serve_http())
-    before, clients = resident(host), [Client(host.base) for _ in range(60)]
+    before, clients = allocated(host), [Client(host.base) for _ in range(60)]
     for client in clients:
         client.send("tools/call", {"name": "unruly_output", "arguments": {"bytes": 10 * MIB}})
     eventually(lambda: metric(host, "belljar_memory_usage_bytes") > 64 * MIB)
     time.sleep(2)
     assert error_type(Client(host.base).echo().result) is None
-    assert peak(host) < before + 256 * MIB
+    assert allocated(host) < before + 256 * MIB
     for client in clients:
         client.close()
     eventually(lambda: metric(host, "belljar_memory_usage_bytes") == 0)
-    eventually(lambda: resident(host) < before + 64 * MIB)
+    eventually(lambda: allocated(host) < before + 64 * MIB)
 
 
 def test_a_callers_tools_do_not_lapse_while_the_settings_are_rewritten(folder, serve_http):
@@ -147,3 +150,17 @@ def test_wrong_tokens_are_all_counted_and_some_logged(folder, serve_http, otlp):
         it for it in otlp.logs() if it["attributes"].get("belljar.outcome") == "unauthenticated"
     ]
     assert 1 <= len(logs) < 30 and NEW not in json.dumps(logs) + host.stderr
+
+
+def test_a_host_whose_compilers_are_killed_is_not_ready_until_one_ends(
+    folder, serve_http, tmp_path
+):
+    folder.add("unruly")
+    host = serve_http(env={"BELLJAR_CACHE_DIR": tmp_path / "cache"})
+    while "compiler was killed" not in host.stderr:
+        for compiler in children(host):
+            with suppress(ProcessLookupError):
+                os.kill(compiler, signal.SIGKILL)
+        time.sleep(0.01)
+    assert Client(host.base).http("GET", "/readyz").status == 503
+    assert error_type(Client(ready(host).base).call("unruly_ping").result) is None

@@ -56,14 +56,13 @@ def from_crates(repository: Path, home: Path) -> None:
 
     # A packaged crate loses the workspace's profiles, without which nothing compiled is shared.
     workspace = (ROOT / "Cargo.toml").read_text()
-    telemetry = json.dumps(str(home / f"crates/belljar-telemetry-{VERSION}"))
     config = home / "config.toml"
-    config.write_text(
-        f"patch.crates-io.belljar-telemetry.path = {telemetry}\n"
-        + workspace[workspace.index("[profile.") :]
-    )
     for name in BINARIES:
         crate = home / f"crates/{name}-{VERSION}"
+        locked = {it["name"] for it in tomllib.loads((crate / "Cargo.lock").read_text())["package"]}
+        ours = {it: home / f"crates/{it}-{VERSION}" for it in locked if it.startswith("belljar-")}
+        patches = [f"patch.crates-io.{it}.path = {json.dumps(str(at))}\n" for it, at in ours.items()]
+        config.write_text("".join(patches) + workspace[workspace.index("[profile.") :])
         # Enters the patch in the lock file, and keeps every other version.
         cargo("fetch", "--config", config, cwd=crate)
         install(home, "--config", config, "--path", crate)

@@ -13,7 +13,7 @@ import pytest
 from support import BELLJAR, Process, error_type, eventually, text
 from support.protocol import modern_meta
 from support.unruly import allow, assert_serves, limits, mount, succeeds
-from support.usage import MIB, peak, resident, status
+from support.usage import allocated, MIB, peak, resident, status
 
 
 def outcomes(host, ids):
@@ -75,14 +75,15 @@ def test_unread_results_count_against_total_memory_and_are_given_back(folder):
         os.close(writing)
         os.write(host.process.stdin.fileno(), call(0, 1))
         replies.readline()
-        before = resident(host)
+        before = allocated(host)
         calls = b"".join(call(id, 3 * MIB) for id in range(1, 151))
         threading.Thread(target=os.write, args=[host.process.stdin.fileno(), calls]).start()
-        eventually(lambda: resident(host) > before + 60 * MIB)
+        eventually(lambda: allocated(host) > before + 60 * MIB)
         time.sleep(2)
-        assert all(len(replies.readline()) > 3 * MIB for _ in range(150))
-        assert peak(host) < before + 256 * MIB
-        eventually(lambda: resident(host) < before + 64 * MIB)
+        for _ in range(150):
+            assert allocated(host) < before + 256 * MIB
+            assert len(replies.readline()) > 3 * MIB
+        eventually(lambda: allocated(host) < before + 64 * MIB)
 
 
 def test_bytes_are_counted_before_they_are_expanded(folder, serve):

@@ -2,6 +2,8 @@
 
 import json
 import subprocess
+import os
+import time
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +31,8 @@ class Folder:
     def write(self, name: str, content: str | bytes) -> Path:
         draft = self.path / ".draft"
         draft.write_bytes(content.encode() if isinstance(content, str) else content)
+        # So that the rename shows in the file's times, however soon it follows.
+        os.utime(draft, ns=(time.time_ns(),) * 2)
         return draft.replace(self.path / name)
 
     def add(self, name: str, manifest: str | None = None, stem: str | None = None) -> Path:

@@ -21,6 +21,11 @@ def resident(program: Process) -> int:
     return status(program, "VmRSS") << 10
 
 
+def allocated(program: Process) -> int:
+    """Resident bytes, without the program's own file."""
+    return status(program, "RssAnon") << 10
+
+
 def peak(program: Process) -> int:
     """Bytes."""
     return status(program, "VmHWM") << 10

@@ -43,7 +43,9 @@ def taking(parameter: str) -> bytes:
     """)
 
 
-def self_described(schemas: dict[str, Json | str], describe: str = "") -> bytes:
+def self_described(
+    schemas: dict[str, Json | str], describe: str = "", description: str = "A test tool."
+) -> bytes:
     """Describes one tool per input schema, after running `describe`. Each returns nothing."""
     record_size, first_record = 56, 128
     texts = bytearray()
@@ -56,7 +58,7 @@ def self_described(schemas: dict[str, Json | str], describe: str = "") -> bytes:
 
     # Zeros stand for each absent option, and at address 64 for an empty `ok` result.
     records = b"".join(
-        string(name) + bytes(12) + string("A test tool.") + string(schema) + bytes(20)
+        string(name) + bytes(12) + string(description) + string(schema) + bytes(20)
         for name, schema in schemas.items()
     )
     image = struct.pack("<II", first_record, len(schemas)).ljust(first_record, b"\0")
