@@ -72,6 +72,30 @@ def test_exchanges_are_shown_and_no_secret_is_stored(folder, state, upstream):
     assert state.run("replay", call["id"]).returncode == 0
 
 
+@pytest.mark.parametrize("spelling", [r"held\/secret+1234", r"held/secret\u002B1234"])
+def test_a_secret_that_comes_back_with_json_s_escapes_is_masked(folder, state, upstream, spelling):
+    variable = f'[env]\nKEY = {{ secret = "{SECRETS["held"]}" }}'
+    folder.add("fickle", recorded_posts(upstream) + variable)
+    upstream.routes["/echo"] = Reply(rf'{{"key": "{spelling}", "path": "a\\/b\u0022"}}')
+    folder.call("fickle_roll", {"url": f"{upstream.url}/echo"}, env=state.env)
+    [call] = state.calls()
+    [exchange] = state.calls(call["id"])[0]["recording"]["effects"]["exchanges"]
+    assert json.loads(exchange["response"]["body"]) == {"key": "[redacted]", "path": 'a\\/b"'}
+    # The result has it too, as JSON inside JSON.
+    assert b"held" not in state.everything()
+    assert state.run("replay", call["id"]).returncode == 0
+
+
+def test_a_token_is_masked_even_before_it_is_named_as_one(folder, state, upstream):
+    folder.add("fickle", recorded_posts(upstream))
+    upstream.routes["/login"] = Reply(headers={"Set-Cookie": f"id={SECRETS['cookie']}"})
+    url = f"{upstream.url}/login?session={SECRETS['cookie']}"
+    folder.call("fickle_roll", {"url": url}, env=state.env)
+    kept = state.everything()
+    assert b"session=[redacted]" in kept and SECRETS["cookie"].encode() not in kept
+    assert state.run("replay", state.calls()[0]["id"]).returncode == 0
+
+
 def test_one_past_its_size_limit_is_marked_and_the_call_is_unharmed(folder, upstream):
     folder.settings('[history]\nsize = "4MiB"')
     folder.add("fickle", recorded_posts(upstream))

@@ -72,13 +72,15 @@ impl Taping {
         let is_secret = |variable: &&Variable| matches!(variable, Variable::Secret(_));
         let held = Redactor::new(grants.env.values().filter(is_secret).map(Variable::value));
         let mut mask = Mask::new(vec![call.snapshot.redactor.clone(), Arc::new(held)]);
-        [&mut arguments]
-            .into_iter()
-            .chain(client.answers.values_mut())
-            .for_each(|it| mask.value(it));
-        mask.effects(&mut effects);
-        let texts = client.state.iter_mut().chain(ending.iter_mut().map(|it| &mut it.text));
-        texts.for_each(|text| *text = mask.text(text));
+        mask.thoroughly(|mask| {
+            [&mut arguments]
+                .into_iter()
+                .chain(client.answers.values_mut())
+                .for_each(|it| mask.value(it));
+            mask.effects(&mut effects);
+            let texts = client.state.iter_mut().chain(ending.iter_mut().map(|it| &mut it.text));
+            texts.for_each(|text| *text = mask.text(text));
+        });
 
         let (runs, file) = match &component.kind {
             Some(Kind::Component(file, _)) => (Runs::Component, file.clone()),

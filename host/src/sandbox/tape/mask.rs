@@ -1,5 +1,6 @@
 //! Taking secrets, cookies and tokens out of what is about to be stored.
 
+use std::borrow::Cow;
 use std::sync::{Arc, LazyLock};
 
 use belljar_telemetry::redact::{REDACTED, Redactor};
@@ -29,6 +30,24 @@ static NAMED: LazyLock<Regex> = LazyLock::new(|| {
 static KEY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&format!("(?i)^(?:{CREDENTIAL_KEYS})$")).expect("it is valid"));
 
+/// JSON's escapes for ASCII, which some servers use for `/`, `+` or `&`. JSON inside JSON has
+/// more backslashes.
+const ESCAPE: &str = r"\\+(?:/|u00([2-7][[:xdigit:]]))";
+static ESCAPES: LazyLock<Regex> = LazyLock::new(|| Regex::new(ESCAPE).expect("it is valid"));
+/// A stretch between quotes that has any.
+static ESCAPED: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(&format!(r#"[^"\\]*(?:{ESCAPE}[^"\\]*)+"#)).expect("it is valid"));
+
+fn unescaped(text: &str) -> Cow<'_, str> {
+    ESCAPES.replace_all(text, |found: &Captures| {
+        let byte = found.get(1).and_then(|hex| u8::from_str_radix(hex.as_str(), 16).ok());
+        match byte.unwrap_or(b'/') {
+            b'"' | b'\\' => found[0].to_owned(),
+            byte => char::from(byte).into(),
+        }
+    })
+}
+
 /// The default knows no secret, and masks only by shape and by name.
 pub struct Mask {
     redactors: Vec<Arc<Redactor>>,
@@ -51,6 +70,14 @@ impl Mask {
         Self { redactors, learned: Vec::new(), was_used: false, left_out: false }
     }
 
+    /// Masks again if it learned anything, since a token arrives before it is used as one.
+    pub fn thoroughly(&mut self, mut mask_all: impl FnMut(&mut Self)) {
+        mask_all(self);
+        if !self.learned.is_empty() {
+            mask_all(self);
+        }
+    }
+
     fn learn(&mut self, value: &str) {
         let is_new = !value.contains(REDACTED) && self.learned.iter().all(|it| it != value);
         if is_new && value.len() >= MIN_LEARNED && self.learned.len() < MAX_LEARNED {
@@ -68,6 +95,12 @@ impl Mask {
         self.learned.iter().fold(text.into(), |text, value| text.replace(value, REDACTED))
     }
 
+    /// `text` stays as it is written, unless its decoded form has something to mask.
+    fn redact_decoded(&mut self, text: &str, decoded: &str) -> String {
+        let masked = self.redact(decoded);
+        if masked == decoded { text.into() } else { masked }
+    }
+
     /// The credentials in a header: each cookie's value, or what follows the scheme.
     fn learn_header(&mut self, name: &str, value: &str) {
         let pairs = value.split(';').take(if name == "set-cookie" { 1 } else { MAX_LEARNED });
@@ -80,12 +113,12 @@ impl Mask {
     pub fn text(&mut self, text: &str) -> String {
         // A replay's tool may encode the mask where the first run encoded a secret.
         let mut masked = self.redact(&text.replace("%5Bredacted%5D", REDACTED));
+        if masked.contains('\\') {
+            let mask = |found: &Captures| self.redact_decoded(&found[0], &unescaped(&found[0]));
+            masked = ESCAPED.replace_all(&masked, mask).into_owned();
+        }
         if masked.contains('%') {
-            let decoded = percent_decode_str(&masked).decode_utf8_lossy();
-            let again = self.redact(&decoded);
-            if again != decoded {
-                masked = again;
-            }
+            masked = self.redact_decoded(&masked, &percent_decode_str(&masked).decode_utf8_lossy());
         }
         self.was_used |= masked != text;
         masked
