@@ -24,6 +24,8 @@ export function whenReady(source, callback) {
 /** Milliseconds until a timer needs the loop. */
 function patience() {
   if (immediates.size) return 0;
+  // A replay hands out the clock's readings in order, and may not turn the loop equally often.
+  if (!timeouts.size) return Infinity;
   let soonest = Infinity;
   for (const { due } of timeouts.values()) if (due < soonest) soonest = due;
   return Math.max(0, soonest - now());
