@@ -130,7 +130,8 @@ def test_the_form_sends_what_was_filled_in_exactly(page: Page, folder: Folder):
     field(page, "Remove from tags").first.click()
 
     def submit() -> dict:
-        with page.expect_request("**/api/tools/form") as request:
+        # The page also polls the call's address, with GET.
+        with page.expect_request(lambda it: it.method == "POST") as request:
             page.get_by_role("button", name="Call").click()
         expect(page.get_by_role("link", name="Open trace")).to_be_visible()
         return request.value.post_data_json
