@@ -35,11 +35,10 @@ export const server = {
 
   /** @param {string} note */
   suspend(note) {
-    const { readMounts } = node.suspend();
+    node.suspend();
     written.length = 0;
     [kept, suspended] = [note, true];
     Reflect.get(globalThis, "__cqjs").runGc();
-    return readMounts;
   },
 
   note: () => kept,

@@ -14,7 +14,6 @@ import "./globals/intl.js";
 import process from "node:process";
 import { ending, finish } from "./exit.js";
 import { releaseFiles } from "./fs/descriptors.js";
-import { Mount } from "./fs/mount.js";
 import { closeMounts, embed } from "./fs/volumes.js";
 import { reseed } from "./globals/random.js";
 import { failExchanges } from "./http/exchange.js";
@@ -63,7 +62,7 @@ export function runUntil(done) {
   return "exited";
 }
 
-/** Lets go of what a snapshot cannot keep, and says whether a mount has been looked at. */
+/** Lets go of what a snapshot cannot keep. */
 export function suspend() {
   // A failed request may be retried at once.
   while (failExchanges()) drain();
@@ -71,7 +70,6 @@ export function suspend() {
   reseed();
   releaseFiles();
   closeMounts();
-  return { readMounts: Mount.lookedInto };
 }
 
 /** Begins an instance. @param {Record<string, string>} [env] */

@@ -140,7 +140,7 @@ impl Work for StartUp {
                 _ => return Err(error),
             },
         };
-        let _: (bool,) = process.call("suspend", (serde_json::to_string(&listing)?,)).await?;
+        let () = process.call("suspend", (serde_json::to_string(&listing)?,)).await?;
         let state = read_state(store, instance, &program).await?;
         Ok(Ok(Started { state, read_mounts: store.data().looked_into_mounts }))
     }

@@ -26,9 +26,6 @@ const status = (stat, identity) => ({
 
 /** @implements {Volume} */
 export class Mount {
-  /** Whether the process has learnt anything about what a mount holds. */
-  static lookedInto = false;
-
   /** @param {Wasi.Descriptor} folder @param {string} path */
   constructor(folder, path) {
     this.folder = folder;
@@ -36,7 +33,6 @@ export class Mount {
   }
   /** @param {string} path */
   #inside(path) {
-    Mount.lookedInto = true;
     return path.slice(this.prefix.length) || ".";
   }
 
@@ -45,7 +41,7 @@ export class Mount {
   }
   /** @param {string} path @param {boolean} symlinkFollow */
   stat(path, symlinkFollow) {
-    // That a mount is there says nothing of its contents, and servers check it at start-up.
+    // Servers check a mount at start-up, and `statAt` would keep the snapshot out of the cache.
     if (path.length <= this.prefix.length)
       return status(this.folder.stat(), this.folder.metadataHash());
     const stat = this.folder.statAt({ symlinkFollow }, this.#inside(path));
