@@ -57,6 +57,11 @@ impl Lab {
         python.arg("bench/peers/echo_server.py").args(tools)
     }
 
+    /// The official TypeScript SDK, of that major version.
+    pub fn node(&self, major: &str) -> Server {
+        self.server(".peers/bin/node", &[]).args(["tests/bench/echo.js", major])
+    }
+
     pub fn fastmcp(&self, description: &str) -> Server {
         let python = self.server(".peers/bench/fastmcp/bin/python", &[]);
         python

@@ -80,5 +80,6 @@ pub fn million(lab: &Lab) -> Result<Row> {
     Ok(Row::new("A million calls in history", &[("ms", AtMost(200.0))])
         .subject("Belljar, calls", timed(calls(lab, &folder)))
         .subject("Belljar, calls --failed", timed(failed))
+        .subject("Belljar, calls --caller", timed(calls(lab, &folder).args(["--caller", "nobody"])))
         .subject("Belljar, trace", timed(trace)))
 }

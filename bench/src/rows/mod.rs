@@ -19,6 +19,7 @@ type Named = (&'static str, fn(&Lab) -> Result<Row>);
 
 const HEADLINE: &[Named] = &[
     ("stdio", speed::stdio),
+    ("node", speed::node),
     ("latency", speed::latency),
     ("http", speed::http),
     ("large", speed::large),

@@ -21,10 +21,28 @@ use crate::work::{Work, mark};
 const RATE: &str = "calls/s";
 const SMALL: usize = 64;
 const BURST: usize = 64;
+/// Node gets faster as it compiles what is hot.
+const NODE_WARM_UP: Duration = Duration::from_secs(2);
 
 pub fn stdio(lab: &Lab) -> Result<Row> {
     let row = Row::new("Echo over stdio, 32 in flight", &[(RATE, RatioAtLeast(2.5))]);
     against_peers(lab, row, |server| rate(lab, server, Work::echo(SMALL), 32))
+}
+
+pub fn node(lab: &Lab) -> Result<Row> {
+    let run = |server: Server| {
+        let (work, time) = (Work::echo(SMALL), lab.time);
+        move || {
+            server.measure(&work, 32, |it| {
+                it.client.keep_busy(&work, 32, NODE_WARM_UP)?;
+                Ok(vec![it.rate(&work, 32, time)?])
+            })
+        }
+    };
+    Ok(Row::new("Echo over stdio against Node, 32 in flight", &[(RATE, RatioAtLeast(1.3))])
+        .subject("Belljar", run(echo_server(lab, ECHO)?))
+        .reference("TypeScript SDK 2", run(lab.node("2")))
+        .reference("TypeScript SDK 1", run(lab.node("1"))))
 }
 
 pub fn latency(lab: &Lab) -> Result<Row> {
