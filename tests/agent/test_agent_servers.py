@@ -291,6 +291,14 @@ def test_dot_env_is_read_and_never_quoted(host, tmp_path):
     assert ".env" in done.stderr and "secret" not in done.stderr
 
 
+@pytest.mark.parametrize("value", ["pa$secret1", "pa$$", "'pa$secret1'", "$HOME # $x", "${UNSET}"])
+def test_a_dollar_in_dot_env_does_not_cut_a_key_without_a_word(host, tmp_path, value):
+    (tmp_path / ".env").write_text(f"# A=$b\nSOME_KEY={value}\n")
+    done = agent("ask", *host, "Hi", cwd=tmp_path)
+    assert ("line 2 has a `$`" in done.stderr) == value.startswith("pa") == bool(done.returncode)
+    assert "secret" not in done.stderr
+
+
 def test_a_blank_setting_is_unset_but_a_blank_allow_list_is_refused(host, tmp_path):
     settings = tmp_path / ".env"
     settings.write_text("LLM_MODE=\nLLM_PRICE_INPUT=\nLLM_TIMEOUT=' '\nAGENT_MAX_STEPS=\n")

@@ -72,9 +72,32 @@ fn load_dot_env() -> Result<()> {
         }
         bytes => bytes?,
     };
+    let text = crate::text::decode(&bytes)?;
     // The parser's own message quotes the line, which may hold a key.
-    dotenvy::from_read(crate::text::decode(&bytes)?.as_bytes())
-        .map_err(|_| anyhow!("a line is not NAME=value; put quotes around a value that has spaces"))
+    dotenvy::from_read(text.as_bytes()).map_err(|_| {
+        anyhow!(
+            "a line is not NAME=value; put single quotes around a value that has spaces, `$` or \
+             `\\`, and double quotes around one that has `'`"
+        )
+    })?;
+    text.lines().position(names_unset_variable).map_or(Ok(()), |index| {
+        let line = index + 1;
+        Err(anyhow!(
+            "line {line} has a `$` that names no variable; put single quotes around the value"
+        ))
+    })
+}
+
+/// The parser would drop such a name without a word, and so cut a key such as `pa$word`.
+fn names_unset_variable(line: &str) -> bool {
+    let uncommented = line.split(" #").next().filter(|it| !it.trim_start().starts_with('#'));
+    let value = uncommented.and_then(|it| Some(it.split_once('=')?.1.trim_start()));
+    value.filter(|value| !value.starts_with('\'')).is_some_and(|value| {
+        value.replace("\\$", "").split('$').skip(1).any(|rest| {
+            let name = rest.split(|it: char| !it.is_alphanumeric()).next().unwrap_or_default();
+            !rest.starts_with('{') && (name.is_empty() || std::env::var_os(name).is_none())
+        })
+    })
 }
 
 /// `NAME=` in .env means "not set", but clap would take it as a value.
