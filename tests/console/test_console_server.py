@@ -123,3 +123,13 @@ def test_a_taken_port_names_the_remedy(console: Console, folder: Folder):
     second = belljar("console", folder.path, "--port", str(console.port))
     assert (second.returncode != 0, second.stdout) == (True, "")
     assert "--port" in second.stderr
+
+
+def test_the_operators_calls_are_no_loop(folder: Folder) -> None:
+    folder.add("echo")
+    folder.settings("[loops]\nrefuse_after = 3")
+    with Console(folder) as console:
+        for _ in range(6):
+            assert console.request("/api/tools/echo", console.bearer, '{"text": "a"}').status == 200
+    calls = json.loads(belljar("calls", "--dir", folder.path, "--json").stdout)
+    assert [(call["outcome"], call["mark"]) for call in calls] == [("ok", None)] * 6

@@ -149,9 +149,10 @@ impl Offer {
             listing.name.clone_from(&name);
             listed(listing, item(&name, name.clone(), Offered::Prompt(index)))
         });
-        let resources = description.resources.iter().enumerate().map(|(index, it)| {
-            listed(it.clone(), item(&it.uri, name(prefix, &it.name), Offered::Resource(index)))
-        });
+        let resources = description
+            .resources
+            .iter()
+            .map(|it| listed(it.clone(), item(&it.uri, name(prefix, &it.name), Offered::Resource)));
         let templates = description.templates.iter().enumerate().map(|(index, (it, _))| {
             listed(
                 it.clone(),

@@ -93,7 +93,7 @@ impl Host {
         }
         let snapshot = self.catalog().snapshot();
         let is_shown = match snapshot.resource(uri) {
-            Some(item) if matches!(item.offered, Offered::Resource(_)) => true,
+            Some(item) if matches!(item.offered, Offered::Resource) => true,
             Some(item) => item.component.capture >= Capture::Content,
             // Until all have loaded, it may be of a component that forbids capture.
             None => snapshot.ready && self.telemetry.config().capture,

@@ -16,7 +16,7 @@ use super::outcome::not_found;
 use super::recording::Taping;
 use super::{Failure, Finished, Host, Outcome, RequestInfo};
 use crate::catalog::Item;
-use crate::recorder::{Ending, ErrorType, Limit, OK, Privacy};
+use crate::recorder::{ErrorType, Limit, OK, Privacy, ToolExit};
 use crate::sandbox::{ClientState, Environment, Incidents, Stop, StoppedWrite};
 use crate::source::{Answer, Fault, Request};
 
@@ -198,10 +198,10 @@ impl CallRecord {
         let (sandbox, ran) = (&*environment.sandbox, self.started_running.is_some());
         let ending = match &ended {
             Err(Cause::Stopped(Stop::Timeout | Stop::Cancelled) | Cause::Cancelled) => {
-                Ending::Interrupted
+                ToolExit::Interrupted
             }
-            Err(Cause::Stopped(_)) => Ending::Trapped,
-            _ => Ending::Returned,
+            Err(Cause::Stopped(_)) => ToolExit::Trapped,
+            _ => ToolExit::Returned,
         };
         match &ended {
             Err(Cause::InvalidArguments(_)) => self.count_for_loops(call, true),
@@ -239,7 +239,7 @@ impl CallRecord {
             if matches!(&outcome, Outcome::Failed(it) if it.error_type == ErrorType::Cancelled) {
                 kept.mark_lost();
             }
-            let lost_now = (ending != Ending::Returned).then_some(STATE_LOST_NOW);
+            let lost_now = (ending != ToolExit::Returned).then_some(STATE_LOST_NOW);
             lost_now.or(lost_before.filter(|_| !kept.is_shared))
         });
         match &mut outcome {

@@ -89,7 +89,7 @@ pub(super) struct Running {
 }
 
 enum Step {
-    Finished(Finished),
+    Finished(Box<Finished>),
     /// The client must send its request again.
     Asking(Box<Question>, AnswerSender),
 }
@@ -115,7 +115,7 @@ impl Accepted {
         let mut progress = f64::MIN;
         for _ in 0..MAX_ROUNDS {
             let mut finished = match self.attend(&mut running, client, &mut progress).await {
-                Step::Finished(finished) => finished,
+                Step::Finished(finished) => *finished,
                 Step::Asking(question, reply) => {
                     let id = self.host.parked.park(running, question.key.clone(), reply);
                     let state = Some(Seal::new(&self, &request).close(&Sealed::Parked(id)));
@@ -251,14 +251,14 @@ impl Accepted {
             biased;
             finished = &mut *round => {
                 relaying.await;
-                Step::Finished(finished)
+                Step::Finished(finished.into())
             }
             asking = &mut relaying => match asking {
                 Some(Some(step)) => step,
-                Some(None) => Step::Finished(round.await),
+                Some(None) => Step::Finished(round.await.into()),
                 None => {
                     cancel.cancel();
-                    Step::Finished(round.await)
+                    Step::Finished(round.await.into())
                 }
             },
         }

@@ -85,7 +85,7 @@ impl Accepted {
             environment.precedence.give_up();
             let go_on: Box<dyn FnOnce() + Send> = match need {
                 Need::Answer(question, reply) => {
-                    let answer = self.ask_for_tool(environment, question).await;
+                    let answer = self.ask_for_tool(environment, *question).await;
                     Box::new(|| drop(reply.send(answer)))
                 }
                 // A request that the tool has dropped is not worth a person's time.

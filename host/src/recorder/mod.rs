@@ -25,7 +25,7 @@ pub struct SpanIndex(pub usize);
 
 /// How the tool stopped.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Ending {
+pub enum ToolExit {
     Returned,
     Trapped,
     /// By a timeout or a cancellation.
@@ -202,10 +202,10 @@ impl Recorder {
     }
 
     /// Ends whatever is still open.
-    pub fn finish(mut self, ending: Ending) -> Recorded {
+    pub fn finish(mut self, ending: ToolExit) -> Recorded {
         let panic_text = self.finish_printing(ending);
         for mut span in self.spans.into_iter().rev().filter_map(|(_, span)| span) {
-            if ending != Ending::Returned {
+            if ending != ToolExit::Returned {
                 span.set(names::BELLJAR_SPAN_UNFINISHED, true);
                 span.set_status(StatusCode::Error, String::new());
             }

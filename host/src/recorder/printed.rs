@@ -9,7 +9,7 @@ use belljar_telemetry::otlp::Severity;
 use belljar_telemetry::redact::clip;
 use belljar_telemetry::{Log, names};
 
-use super::{Capture, Ending, Recorder};
+use super::{Capture, Recorder, ToolExit};
 
 const MAX_PRINTED_BYTES: usize = 1 << 20;
 /// How much of the end of stderr is kept to explain a trap.
@@ -65,7 +65,7 @@ impl Recorder {
     }
 
     /// Returns the panic's text, if the tool trapped.
-    pub(super) fn finish_printing(&mut self, ending: Ending) -> String {
+    pub(super) fn finish_printing(&mut self, ending: ToolExit) -> String {
         if self.printed.bytes == 0 {
             return String::new();
         }
@@ -76,14 +76,14 @@ impl Recorder {
             let panic = || held.iter().position(|log| opens_panic(log.text()));
             // A trap from a runtime that we do not know may have printed anything.
             let kept = match ending {
-                Ending::Returned => held.len(),
-                Ending::Interrupted => panic().unwrap_or(held.len()),
-                Ending::Trapped => panic().unwrap_or(0),
+                ToolExit::Returned => held.len(),
+                ToolExit::Interrupted => panic().unwrap_or(held.len()),
+                ToolExit::Trapped => panic().unwrap_or(0),
             };
             held.truncate(kept);
         }
         held.into_iter().for_each(|log| self.emit(log));
-        if ending != Ending::Trapped {
+        if ending != ToolExit::Trapped {
             return String::new();
         }
         let tail = String::from_utf8_lossy(self.printed.tail.make_contiguous());

@@ -116,7 +116,7 @@ async fn run(
         () = environment.clock.expired() => Err(Fault::Stopped(Stop::Timeout)),
     };
     let stopped = matches!(answer, Err(Fault::Stopped(_)));
-    let how = if stopped { recorder::Ending::Trapped } else { recorder::Ending::Returned };
+    let how = if stopped { recorder::ToolExit::Trapped } else { recorder::ToolExit::Returned };
     environment.close().map(|call| call.recorder.finish(how));
     answer
 }

@@ -59,7 +59,7 @@ pub struct Usage {
 
 /// Something that a running call cannot go on without. The call stands still until it has it.
 pub enum Need {
-    Answer(Question, oneshot::Sender<Result<Value, String>>),
+    Answer(Box<Question>, oneshot::Sender<Result<Value, String>>),
     Approval(Approve, HeldWrite, oneshot::Sender<bool>),
 }
 
@@ -136,7 +136,7 @@ impl Environment {
     pub async fn ask(&self, question: Question) -> Result<Value, String> {
         let asking = async {
             let (reply, answer) = oneshot::channel();
-            self.need(Need::Answer(question, reply));
+            self.need(Need::Answer(question.into(), reply));
             answer.await.unwrap_or_else(|_| Err("the client cannot be asked".into()))
         };
         match self.tape.get() {

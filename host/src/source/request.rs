@@ -29,7 +29,7 @@ pub struct Completion {
 pub enum Offered {
     Tool(usize),
     Prompt(usize),
-    Resource(usize),
+    Resource,
     Template(usize),
 }
 

@@ -10,10 +10,12 @@ use tokio_util::sync::CancellationToken;
 
 use crate::mcp::delivery::Delivery;
 
+/// With a token if it is not rmcp that would cancel it.
+type Waiting = (Arc<Delivery>, Option<CancellationToken>);
+
 #[derive(Default)]
 pub(super) struct Unanswered {
-    /// With a token if it is not rmcp that would cancel it.
-    requests: Mutex<HashMap<RequestId, (Arc<Delivery>, Option<CancellationToken>)>>,
+    requests: Mutex<HashMap<RequestId, Waiting>>,
     emptied: Notify,
 }
 
@@ -33,7 +35,7 @@ impl Unanswered {
         self.take(id).and_then(|(_, cancel)| cancel).inspect(CancellationToken::cancel);
     }
 
-    fn take(&self, id: &RequestId) -> Option<(Arc<Delivery>, Option<CancellationToken>)> {
+    fn take(&self, id: &RequestId) -> Option<Waiting> {
         let mut requests = self.requests.lock();
         let request = requests.remove(id);
         if requests.is_empty() {

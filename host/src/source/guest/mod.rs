@@ -90,7 +90,7 @@ impl Source for Guest {
             (Offered::Prompt(index), Request::GetPrompt { arguments, .. }) => {
                 self.invocation(0, GetPrompt::new(self, &prompts[index], arguments)?)
             }
-            (Offered::Resource(_), Request::ReadResource { uri }) => {
+            (Offered::Resource, Request::ReadResource { uri }) => {
                 self.invocation(0, ReadResource::new(self, uri, None))
             }
             (Offered::Template(index), Request::ReadResource { uri }) => {
