@@ -13,7 +13,7 @@ pub use self::describe::{Api, Credential, Skipped};
 pub use self::document::MAX_DESCRIPTION_BYTES;
 pub use self::operation::{Operation, SELECT};
 pub use self::request::{BaseUrl, add_to_query};
-pub use self::result::{Budget, Content, Narrowing, Reply, check_filter};
+pub use self::result::{ApiResponse, Budget, Content, Narrowing, check_filter};
 
 /// The start of `text`, with an ellipsis if there is more than `bytes` of it.
 fn clipped(text: &str, bytes: usize) -> String {

@@ -57,11 +57,16 @@ pub enum Piece {
     Variable(String),
 }
 
+/// Twice, since a proxy and the server behind it may each decode.
+pub fn decoded(path: &str) -> String {
+    let once = percent_decode_str(path).decode_utf8_lossy();
+    percent_decode_str(&once).decode_utf8_lossy().into()
+}
+
 /// Whether a server that decodes `path` before it routes could find a `.` or `..` segment.
 pub fn may_climb(path: &str) -> bool {
-    let once = percent_decode_str(path).decode_utf8_lossy();
-    let twice = percent_decode_str(&once).decode_utf8_lossy();
-    let mut segments = twice.split(['/', '\\']).filter_map(|segment| segment.split(';').next());
+    let path = decoded(path);
+    let mut segments = path.split(['/', '\\']).filter_map(|segment| segment.split(';').next());
     segments.any(|segment| matches!(segment.trim(), "." | ".."))
 }
 

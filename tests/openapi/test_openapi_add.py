@@ -193,6 +193,19 @@ def test_a_key_in_the_query_is_sent_and_stays_out_of_the_links(folder, serve, up
     assert "page=2" in text(result) and "s3cret" not in text(result)
 
 
+@pytest.mark.parametrize("key", ["a/long+key=", "demo"])
+def test_a_key_in_the_query_stays_out_of_a_body_that_repeats_it(api, upstream, key):
+    entry = f'env.KEY = {{ secret = "{key}", send_to = "{upstream.url}", query = "key" }}'
+    host = api(described({"/a": {"get": operation("get")}}), entry)
+    upstream.routes["/v1/a"] = lambda it: Reply(json.dumps({"name": "demo", "next": it.path}))
+
+    whole = json.loads(text(host.call("api_get")))
+    spelled = json.loads(text(host.call("api_get", {"select": '.next / ""'})))
+
+    assert whole["name"] == "demo" and whole["next"].endswith("[redacted]")
+    assert "".join(spelled) == whole["next"]
+
+
 def test_a_request_that_was_not_sent_is_not_exported_as_unanswered(folder, serve, upstream, otlp):
     add(folder, described(PETS), "--base-url", upstream.url)
     folder.settings('[approvals]\ntimeout = "1s"')

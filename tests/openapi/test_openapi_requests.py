@@ -4,9 +4,10 @@ import json
 from email import message_from_bytes
 from urllib.parse import parse_qsl, unquote
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from openapi_support import STRING, body, described, operation, parameter
+from openapi_support import STRING, body, described, operation, parameter, place
 from support import error_type, text
 
 VALUES = ["blue", ["blue", "black"], {"R": 100, "G": 200}]
@@ -31,25 +32,25 @@ STYLES = {
 
 def test_every_style_is_written_as_the_specification_shows(api, upstream):
     paths = {
-        f"/{n}/{{color}}" if place == "path" else f"/{n}/": {
-            "get": operation(f"s{n}", parameter("color", place, style=style, explode=explode))
+        f"/{n}/{{color}}" if where == "path" else f"/{n}/": {
+            "get": operation(f"s{n}", parameter("color", where, style=style, explode=explode))
         }
-        for n, (place, style, explode) in enumerate(STYLES)
+        for n, (where, style, explode) in enumerate(STYLES)
     }
     host = api(described(paths))
-    for n, ((place, *style), written) in enumerate(STYLES.items()):
+    for n, ((where, *style), written) in enumerate(STYLES.items()):
         for value, expected in zip(VALUES, written, strict=True):
             if expected:
                 assert text(host.call(f"api_s{n}", {"color": value})) == "ok"
                 sent = upstream.requests[-1]
                 in_url = sent.path.removeprefix(f"/v1/{n}/").removeprefix("?")
                 headers = {"header": sent.headers["color"], "cookie": sent.headers["Cookie"]}
-                assert headers.get(place, in_url) == expected, (place, style)
+                assert headers.get(where, in_url) == expected, (where, style)
 
 
 def test_swagger_s_collection_formats_and_forms(api, upstream):
-    def listed(name, place="query", **more):
-        return {"name": name, "in": place, "type": "array", "items": STRING} | more
+    def listed(name, where="query", **more):
+        return {"name": name, "in": where, "type": "array", "items": STRING} | more
 
     formats = [listed(it, collectionFormat=it) for it in ["ssv", "tsv", "pipes", "multi"]]
     note = {"name": "note", "in": "formData", "type": "string", "required": True}
@@ -100,6 +101,47 @@ def test_an_argument_stays_one_segment_and_one_value(api, upstream):
         assert error_type(result) == "invalid_arguments" and "id" in text(result), value
     assert host.call("api_two", {"a": "%2", "b": "e"})["isError"]
     assert len(upstream.requests) == 1
+
+
+def test_a_slash_cannot_lead_to_another_operation(api, upstream):
+    named = {
+        "/pets/{id}": "pet",
+        "/pets/{id}/secrets": "secrets",
+        "/pets/{id}/files/{path}": "file",
+        "/pets/{id}/{year}.csv": "report",
+    }
+    paths = {path: {"get": operation(name)} for path, name in named.items()}
+    paths["/pets/{id}/feed"] = {"post": operation("feed")}
+    host = api(described(paths), 'only = ["pet", "file"]')
+
+    spellings = ["1/secrets", "1//Secrets/", "1\\secrets", "1%2Fsecrets", "1/secrets;a"]
+    others = dict.fromkeys(spellings, "secrets") | {"1/files/a/b": "file", "1/2.csv": "report"}
+    for value, other in others.items():
+        result = host.call("api_pet", {"id": value})
+        assert error_type(result) == "invalid_arguments" and f"`{other}`" in text(result), value
+    assert host.call("api_file", {"id": "1/secrets", "path": "a"})["isError"]
+    assert upstream.requests == []
+
+    host.call("api_pet", {"id": "group/feed"})
+    host.call("api_file", {"id": "1", "path": "docs/secrets"})
+    sent = [it.path for it in upstream.requests]
+    assert sent == ["/v1/pets/group%2Ffeed", "/v1/pets/1/files/docs%2Fsecrets"]
+
+
+@pytest.mark.parametrize("alone", [False, True], ids=["under a wider rule", "alone"])
+def test_a_slash_does_not_stretch_the_star_of_a_rule_for_reads(folder, serve, upstream, alone):
+    base, description = upstream.url, described({"/s/{id}/find": {"post": operation("find")}})
+    reads = f'[[http]]\nallow = "{base}/s/*/find"\nmethods = ["POST"]\nreads = true\n'
+    reads += "[tools.find]\nread_only = true"
+    place(folder, description, base, rule=reads)
+    if alone:
+        start = (folder / "api.toml").read_text().partition("[[http]]")[0]
+        folder.write("api.toml", start + reads)
+    host = serve()
+
+    assert text(host.call("api_find", {"id": "web"})) == "ok"
+    assert error_type(host.call("api_find", {"id": "web/restart"})) == "read_only"
+    assert [it.path for it in upstream.requests] == ["/s/web/find"]
 
 
 def test_any_text_arrives_whole_in_its_place_or_is_refused(api, upstream):

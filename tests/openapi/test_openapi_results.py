@@ -75,6 +75,9 @@ def test_select_filters_json_and_text(host, answers):
     assert answer(host.call("api_get", {"select": ".items[:2][].name"})) == ["pod-0", "pod-1"]
     answers("one\ntwo\nthree", headers={"Content-Type": "text/plain"})
     assert answer(host.call("api_get", {"select": 'split("\\n")[-1]'})) == "three"
+    for body, value in [("007", "007"), ("# up\n12", "# up\n12"), ("[a]", "[a]"), ("12\n", 12)]:
+        answers(body, headers={"Content-Type": "text/plain"})
+        assert answer(host.call("api_get", {"select": "."})) == value
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 mod body;
 mod multipart;
+mod route;
 mod style;
 
 use std::fmt;
@@ -48,8 +49,14 @@ impl fmt::Display for BaseUrl {
 }
 
 impl Operation {
-    /// The request for arguments that have passed [`Operation::check`].
-    pub fn request(&self, base: &BaseUrl, arguments: &Value) -> Result<Request<Vec<u8>>, String> {
+    /// The request for arguments that have passed [`Operation::check`]. `all` are the operations
+    /// of its API.
+    pub fn request(
+        &self,
+        base: &BaseUrl,
+        arguments: &Value,
+        all: &[Self],
+    ) -> Result<Request<Vec<u8>>, String> {
         let given = |place| {
             let placed = self.parameters.iter().filter(move |it| it.place == place);
             placed.filter_map(|parameter| Some((parameter, arguments.get(&parameter.argument)?)))
@@ -57,7 +64,9 @@ impl Operation {
         let pairs =
             |place| given(place).flat_map(|(it, value)| style::pairs(&it.name, it.style, value));
 
-        let mut uri = format!("{base}{}", self.path_with(given(Place::Path).collect())?);
+        let path = self.path_with(given(Place::Path).collect())?;
+        self.check_route(&path, all)?;
+        let mut uri = format!("{base}{path}");
         let query: Vec<_> = self.query.iter().cloned().chain(pairs(Place::Query)).collect();
         if !query.is_empty() {
             uri = format!("{uri}?{}", query.join("&"));

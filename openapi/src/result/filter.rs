@@ -4,6 +4,7 @@
 use jaq_core::load::{self, Arena, File, Loader};
 use jaq_core::{Compiler, Ctx, Vars, data};
 use jaq_json::Val;
+use serde::de::IgnoredAny;
 
 use crate::clipped;
 
@@ -17,8 +18,11 @@ pub fn check_filter(code: &str) -> Result<(), String> {
 /// The filter's one output, or a list of its outputs, as JSON. Text that is not JSON is a string.
 pub fn apply(code: &str, text: &str) -> Result<String, String> {
     let filter = compile(code)?;
-    let input = jaq_json::read::parse_single(text.as_bytes());
-    let input = input.unwrap_or_else(|_| text.to_owned().into());
+    // jaq reads more than JSON. That suits a `NaN` in a list, but would make 7 of the text `007`.
+    let may_be_json = text.trim_start().starts_with(['{', '['])
+        || serde_json::from_str::<IgnoredAny>(text).is_ok();
+    let input = may_be_json.then(|| jaq_json::read::parse_single(text.as_bytes()).ok());
+    let input = input.flatten().unwrap_or_else(|| text.to_owned().into());
     let outputs = filter.id.run((Ctx::<Data>::new(&filter.lut, Vars::new([])), input));
     let outputs =
         outputs.collect::<Result<Vec<Val>, _>>().map_err(|stop| match stop.get_err() {

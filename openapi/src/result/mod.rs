@@ -36,7 +36,7 @@ impl Budget {
 }
 
 /// What a response says, before any filter.
-pub struct Reply {
+pub struct ApiResponse {
     pub content: Content,
     /// The headers that lead to more, such as `Link`, a line each.
     pub links: Option<String>,
@@ -60,7 +60,7 @@ pub enum Content {
     },
 }
 
-impl Reply {
+impl ApiResponse {
     pub fn new(head: &Parts, body: Vec<u8>, budget: Budget) -> Self {
         let useful = head.headers.iter().filter(|(name, _)| leads_on(name)).take(MAX_HEADERS);
         let lines = useful.map(|(name, value)| {

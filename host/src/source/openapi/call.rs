@@ -2,7 +2,8 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD as BASE64;
-use belljar_openapi::{Budget, Content, Narrowing, Reply, add_to_query};
+use belljar_openapi::{ApiResponse, Budget, Content, Narrowing, add_to_query};
+use belljar_telemetry::redact::Redactor;
 use futures::TryStreamExt;
 use futures::future::BoxFuture;
 use http::Request;
@@ -14,6 +15,9 @@ use wasmtime_wasi_http::Error;
 use super::narrowing;
 use crate::sandbox::{Environment, Reservation};
 use crate::source::{Answer, Fault, Invocation};
+
+/// A shorter key, such as `demo`, may be in a response by chance.
+const MIN_UNMISTAKABLE: usize = 8;
 
 pub struct ApiCall {
     /// None if the manifest does not say where the API is.
@@ -47,10 +51,16 @@ impl ApiCall {
             narrowing::check(filter).await.map_err(refused)?;
         }
         // An API whose key goes in the query gets the placeholder there, as a tool would put it.
+        let mut keys = Vec::new();
         for secret in environment.sandbox.grants.env.values().filter_map(|it| it.send_to()) {
             if let Some(name) = secret.query() {
                 add_to_query(&mut request, name, secret.placeholder())
                     .map_err(Fault::InvalidArguments)?;
+                let spellings = secret.spellings(&environment.rights.caller).into_iter();
+                keys.extend(spellings.map(|key| match key.len() < MIN_UNMISTAKABLE {
+                    true => format!("{name}={key}"),
+                    false => key,
+                }));
             }
         }
         let is_write = environment.is_write(request.method(), request.uri());
@@ -60,7 +70,13 @@ impl ApiCall {
             .await
             .map_err(|it| unanswered(&it, is_write))?;
 
-        let Reply { content, links } = Reply::new(&head, body, budget);
+        // A link to the next page repeats the query. The key goes before `select` can encode it.
+        let body = match String::from_utf8(body) {
+            Ok(text) if keys.is_empty() => text.into(),
+            Ok(text) => Redactor::new(keys).hide_secrets(&text).into_owned().into(),
+            Err(binary) => binary.into_bytes(),
+        };
+        let ApiResponse { content, links } = ApiResponse::new(&head, body, budget);
         let mut blocks = match content {
             Content::Failure(status) => {
                 let message = [status].into_iter().chain(links).collect::<Vec<_>>().join("\n");

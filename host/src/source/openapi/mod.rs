@@ -77,7 +77,10 @@ impl Source for ApiSource {
         };
         let (operation, mut arguments) = (&self.operations[index], arguments.into());
         operation.check(&mut arguments)?;
-        let request = self.base_url.as_ref().map(|base| operation.request(base, &arguments));
+        let request = self
+            .base_url
+            .as_ref()
+            .map(|base| operation.request(base, &arguments, &self.operations));
         let select = arguments[belljar_openapi::SELECT].as_str().map(str::trim);
         Ok(Box::new(ApiCall {
             request: request.transpose()?,

@@ -74,6 +74,12 @@ impl SendTo {
         if let Place::Query(key) = &self.place { Some(key) } else { None }
     }
 
+    /// The caller's secret, as it is and as a query holds it.
+    pub fn spellings(&self, caller: &Caller) -> Vec<String> {
+        let secret = fill(&self.secret, caller).into_iter();
+        secret.flat_map(|it| [utf8_percent_encode(&it, RESERVED).to_string(), it]).collect()
+    }
+
     pub fn is_per_caller(&self) -> bool {
         self.secret.constant().is_none()
     }

@@ -105,7 +105,7 @@ impl HttpRule {
     /// What a request under this rule counts as. An odd spelling of a path must not take it from
     /// a stricter rule to this one.
     pub(super) fn effect_among(&self, rules: &[Self], method: &Method, url: &Url) -> Effect {
-        let own = self.effect(method);
+        let own = self.effect(method).max(self.effect_if_decoded(rules, method, url));
         let stricter = rules.iter().filter(|other| {
             other.effect(method) > own
                 && other.methods.contains(method)
@@ -113,6 +113,20 @@ impl HttpRule {
                 && other.might_cover(url)
         });
         stricter.map(|other| other.effect(method)).max().unwrap_or(own)
+    }
+
+    /// A `*` takes `a%2Fb` for one segment. To a server that decodes first it is two, and the
+    /// request is another rule's, or no rule's.
+    fn effect_if_decoded(&self, rules: &[Self], method: &Method, url: &Url) -> Effect {
+        if self.pattern.resembles(url) {
+            return Effect::Read;
+        }
+        let others = rules.iter().filter(|it| it.methods.contains(method) && it.might_cover(url));
+        match others.map(|it| (it.pattern.exactness(), it.effect(method))).max() {
+            Some((_, effect)) => effect,
+            None if reads_by_default(method) => Effect::Read,
+            None => Effect::Write(self.approve),
+        }
     }
 
     /// Whether a server might take `url` for one of this rule's.
