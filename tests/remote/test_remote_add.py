@@ -73,6 +73,22 @@ def test_a_changed_definition_is_withheld_until_the_operator_agrees(folder, mock
     assert error_type(host.call("far_look")) is None
 
 
+def test_a_rule_that_exchanges_tokens_is_pinned_with_the_clients_own(folder, mock, upstream):
+    upstream.routes["/token"] = Reply(json.dumps({"token_type": "Bearer", "access_token": TOKEN}))
+    client = f'token_url = "{upstream.url}/token", client_id = "a", client_secret = "hush"'
+    oauth = f'oauth = {{ {client}, exchange = true, audience = "far" }}'
+    added(folder, mock.url, bottom=oauth)
+    mock.tools.append(tool("new"))
+
+    done = added(folder, mock.url, "--yes", "--json")
+
+    assert "far_new" in json.loads(done.stdout)["tools"]
+    [asked] = [it for it in upstream.requests if it.path == "/token"]
+    assert b"grant_type=client_credentials" in asked.body
+    assert upstream.requests[-1].headers["Authorization"] == f"Bearer {TOKEN}"
+    assert oauth in (folder / "far.toml").read_text()
+
+
 def test_a_changed_prompt_is_withheld_but_a_new_order_is_no_change(folder, mock, serve):
     added(folder, mock.url)
     host = serve()

@@ -6,7 +6,7 @@ import threading
 
 import pytest
 from remote_support import EVENTS, added, event, over_http, saying
-from support import LEGACY, Reply, error_type, eventually, text
+from support import LEGACY, Reply, belljar, error_type, eventually, text
 from support.tracing import IN_TRACE, TRACE
 
 ALICE, BOB = "alice-0123456789abcdef", "bob-0123456789abcdef"
@@ -46,6 +46,44 @@ def test_a_caller_that_cannot_be_told_apart_gets_a_session_for_one_call(folder, 
     host = serve_http()
     sessions = {session_of(host, None), session_of(host, None)}
     assert len(sessions) == 2 and not sessions & mock.sessions
+
+
+def test_a_host_that_stops_ends_each_session_as_its_caller(folder, mock, serve, serve_http):
+    added(folder, mock.url)
+    assert folder.call("far_look").returncode == 0 and not mock.sessions
+    over_stdio = serve()
+    assert text(over_stdio.call("far_look")) in mock.sessions
+    assert over_stdio.terminate() == 0 and not mock.sessions
+
+    added(folder, mock.url, "--header", "X-For: ${caller.name}")
+    folder.settings(CALLERS)
+    host = serve_http()
+    owners = {session_of(host, ALICE): "alice", session_of(host, BOB): "bob"}
+    mock.upstream.requests.clear()
+    assert host.terminate() == 0 and not mock.sessions
+    ends = [it.headers for it in mock.upstream.requests if it.method == "DELETE"]
+    assert {it["Mcp-Session-Id"]: it["X-For"] for it in ends} == owners
+
+
+def test_a_server_that_will_not_end_a_session_does_not_keep_the_host(folder, mock, serve):
+    added(folder, mock.url)
+    host = serve()
+    host.call("far_look")
+    mock.bent["DELETE"] = mock.upstream.hold
+    assert host.terminate() == 0
+
+
+def test_a_call_is_not_recorded_and_its_replay_is_refused(folder, mock, tmp_path):
+    added(folder, mock.url, top='record = "all"')
+    env = {"BELLJAR_STATE_DIR": str(tmp_path / "state")}
+    assert "`record` does nothing" in str(folder.listing()["far.toml"]["warnings"])
+    assert folder.call("far_restart", env=env).returncode == 0
+
+    [call] = json.loads(belljar("calls", "--json", env=env).stdout)
+    refused = belljar("replay", call["id"], env=env)
+
+    assert refused.returncode == 1 and "remote servers are never recorded" in refused.stderr
+    assert not call["recorded"] and len(mock.heard("tools/call")) == 1
 
 
 def test_one_callers_calls_run_at_once_in_one_session(folder, mock, serve):

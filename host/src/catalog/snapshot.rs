@@ -1,8 +1,10 @@
 //! The folder at one moment.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use belljar_telemetry::redact::Redactor;
+use futures::future::join_all;
 use rmcp::model::Reference;
 use serde::Serialize;
 
@@ -75,12 +77,22 @@ impl Snapshot {
 
     /// Whether `component` is the version that still serves.
     pub fn serves(&self, component: &Arc<Component>) -> bool {
+        self.items().any(|it| Arc::ptr_eq(&it.component, component))
+    }
+
+    /// For a host that is stopping.
+    pub async fn close_sources(&self) {
+        let by_stem: BTreeMap<_, _> =
+            self.items().map(|it| (&it.component.stem, &it.component.source)).collect();
+        let closing: Vec<_> = by_stem.into_values().map(|source| source.close()).collect();
+        join_all(closing).await;
+    }
+
+    fn items(&self) -> impl Iterator<Item = &Arc<Item>> {
         let items =
             self.tools.values().map(|it| &it.item).chain(self.prompts.values().map(|it| &it.item));
         let items = items.chain(self.resources.values().map(|it| &it.item));
-        items
-            .chain(self.templates.values().map(|it| &it.item))
-            .any(|it| Arc::ptr_eq(&it.component, component))
+        items.chain(self.templates.values().map(|it| &it.item))
     }
 
     /// The tool, if `caller` may know of it.

@@ -10,13 +10,18 @@ use super::manifest::Manifest;
 use super::{Item, Snapshot};
 use crate::config::did_you_mean;
 use crate::sandbox::{Variable, misplaced_key};
+use crate::settings::Record;
 
 /// A caller's pattern that names no tool.
 const METRICS: &str = "/metrics";
 
 pub(super) fn of_manifest(manifest: &Manifest) -> impl Iterator<Item = String> {
     let unmarked = manifest.env.iter().filter(|(_, it)| !matches!(it, Variable::Deliberate { .. }));
-    unmarked.filter(|(name, _)| Manifest::has_key(name)).map(|(name, _)| misplaced_key(name))
+    let misplaced =
+        unmarked.filter(|(name, _)| Manifest::has_key(name)).map(|(name, _)| misplaced_key(name));
+    let records = manifest.record.is_some_and(|it| it != Record::Nothing);
+    let idle = "its `record` does nothing, since a remote server's calls cannot be recorded";
+    misplaced.chain((records && manifest.mcp.is_some()).then(|| idle.to_owned()))
 }
 
 /// A misnamed manifest leaves its component without the limits that it was meant to have.

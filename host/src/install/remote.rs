@@ -55,6 +55,12 @@ impl RemoteServer<'_> {
     /// What it offers, asked for as the host will ask once the manifest at `path` is configured.
     pub async fn survey(&self, path: &Path, mut manifest: DocumentMut) -> Result<Listing> {
         self.configure(&mut manifest)?;
+        // The operator has no token to exchange, so the rule's client asks in its own name.
+        let rules =
+            manifest["http"].as_array_of_tables_mut().into_iter().flat_map(|it| it.iter_mut());
+        for oauth in rules.filter_map(|rule| rule.get_mut("oauth")?.as_table_like_mut()) {
+            oauth.remove("exchange");
+        }
         // Here the operator is the caller, and has its secrets in variables of the same names.
         let text = manifest.to_string().replace("${caller.secrets.", "${");
         let loaded =

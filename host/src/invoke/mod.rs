@@ -52,6 +52,8 @@ use crate::throttle::Throttle;
 const REFUSED_TOKEN_LOGS: Rate = Rate { calls: 10, per: Duration::from_secs(60) };
 /// How long cancelled calls get to end their spans.
 const WIND_DOWN: Duration = Duration::from_millis(250);
+/// How long remote servers get to end their sessions.
+const TIME_TO_CLOSE: Duration = Duration::from_secs(1);
 const WAITING_UPDATES: usize = 256;
 
 #[derive(Default)]
@@ -163,12 +165,13 @@ impl Host {
         self.parked.cancel_all();
     }
 
-    /// Flushes telemetry, in bounded time.
+    /// Ends remote sessions and flushes telemetry, in bounded time.
     pub async fn shutdown(&self) {
         self.drain();
         self.approvals.close();
         self.in_flight.close();
         tokio::time::timeout(WIND_DOWN, self.in_flight.wait()).await.ok();
+        tokio::time::timeout(TIME_TO_CLOSE, self.catalog.snapshot().close_sources()).await.ok();
         self.history.iter().for_each(|history| history.flush());
         self.telemetry.shutdown();
     }

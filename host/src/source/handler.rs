@@ -17,7 +17,7 @@ use wasmtime_wasi_http::p2::bindings::{Proxy, ProxyIndices};
 use wasmtime_wasi_http::{WasiBody, WasiHttpView};
 
 use super::protocol::http::{Address, Client, Delivery, Link, Route, SESSION_ID, Trouble};
-use super::protocol::{Listing, Reply, Server, Transport};
+use super::protocol::{Listing, RawResult, Server, Transport};
 use super::{Fault, Source, Spec};
 use crate::sandbox::{Environment, Program, Sandbox, State, Stop, Work, on_own_thread};
 
@@ -154,7 +154,7 @@ impl Transport for Handler {
         environment: &'a Environment,
         method: &'static str,
         params: Value,
-    ) -> BoxFuture<'a, Result<Reply, Fault>> {
+    ) -> BoxFuture<'a, Result<RawResult, Fault>> {
         let (mut link, deliveries) = self.link(environment);
         // A session lasts as long as the instance that holds it.
         let owner = environment.kept.as_ref().and(environment.rights.owner.as_ref());

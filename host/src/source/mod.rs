@@ -55,6 +55,11 @@ pub trait Source: Send + Sync {
     fn successor(&self) -> Option<Arc<dyn Source>> {
         None
     }
+
+    /// Ends what it holds open elsewhere. The host is stopping, and may not wait for it.
+    fn close(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {})
+    }
 }
 
 /// A request that has been checked.

@@ -18,7 +18,7 @@ use wasmtime::component::Instance;
 use self::given::Given;
 use self::process::Process;
 pub use self::start_up::NotReady;
-use super::protocol::{self, Reply, Server, Transport};
+use super::protocol::{self, RawResult, Server, Transport};
 use super::{Description, Fault, Invocation, Offered, Request, Source, Spec};
 use crate::config::read_text;
 use crate::sandbox::{Environment, Grants, Program, ProgramLoader, State, Work, on_own_thread};
@@ -120,7 +120,7 @@ impl Transport for Started {
         environment: &'a Environment,
         method: &'static str,
         params: Value,
-    ) -> BoxFuture<'a, Result<Reply, Fault>> {
+    ) -> BoxFuture<'a, Result<RawResult, Fault>> {
         let work = Exchange { environment: environment.clone(), method, params };
         Box::pin(async move { environment.run(&self.0, work).await.map_err(Fault::Stopped) })
     }
@@ -137,9 +137,13 @@ struct Exchange {
 }
 
 impl Work for Exchange {
-    type Output = Reply;
+    type Output = RawResult;
 
-    async fn run(self, store: &mut Store<State>, instance: Instance) -> wasmtime::Result<Reply> {
+    async fn run(
+        self,
+        store: &mut Store<State>,
+        instance: Instance,
+    ) -> wasmtime::Result<RawResult> {
         let mut process = Process::new(store, instance);
         protocol::request(&mut process, &self.environment, self.method, self.params).await
     }

@@ -19,7 +19,7 @@ const MAX_PARAMS_BYTES: usize = 1 << 20;
 const NOTICE_CHARS: usize = 4096;
 
 /// A result as JSON that is yet to be parsed, or the server's error.
-pub type Reply = Result<String, ErrorData>;
+pub type RawResult = Result<String, ErrorData>;
 
 /// Carries JSON-RPC messages as text, one at a time.
 pub trait Connection: Send {
@@ -53,7 +53,7 @@ pub async fn request<C: Connection>(
     environment: &Environment,
     method: &str,
     mut params: Value,
-) -> Result<Reply, C::Error> {
+) -> Result<RawResult, C::Error> {
     static IDS: AtomicU64 = AtomicU64::new(1);
     let id = IDS.fetch_add(1, Relaxed);
     params["_meta"]["progressToken"] = id.into();

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use serde_json::{Map, Value, json};
 
-pub use self::connection::{Connection, Reply, notify, request};
+pub use self::connection::{Connection, RawResult, notify, request};
 pub use self::listing::Listing;
 use super::{Answer, Description, Fault, Invocation, Offered, Request, Source};
 use crate::sandbox::{Environment, Program};
@@ -22,7 +22,7 @@ pub trait Transport: Send + Sync + 'static {
         environment: &'a Environment,
         method: &'static str,
         params: Value,
-    ) -> BoxFuture<'a, Result<Reply, Fault>>;
+    ) -> BoxFuture<'a, Result<RawResult, Fault>>;
 
     /// The server's code, if it runs in the sandbox.
     fn program(&self) -> Option<&Program> {
@@ -32,6 +32,11 @@ pub trait Transport: Send + Sync + 'static {
     /// See [`Source::successor`].
     fn successor(&self) -> Option<Arc<dyn Source>> {
         None
+    }
+
+    /// See [`Source::close`].
+    fn close(&self) -> BoxFuture<'_, ()> {
+        Box::pin(async {})
     }
 }
 
@@ -90,6 +95,10 @@ impl<T: Transport> Source for Server<T> {
 
     fn successor(&self) -> Option<Arc<dyn Source>> {
         self.transport.successor()
+    }
+
+    fn close(&self) -> BoxFuture<'_, ()> {
+        self.transport.close()
     }
 }
 

@@ -7,7 +7,7 @@ use rmcp::model::{CallToolResult, ErrorCode, ErrorData, GetPromptResult, Resourc
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::Reply;
+use super::RawResult;
 use crate::source::{Answer, Fault, weight};
 
 /// A result may say everything twice, as text and as structure, and escape much of it.
@@ -29,7 +29,7 @@ struct Values {
 }
 
 /// `limit` is the manifest's `output`.
-pub(super) fn answer(method: &str, reply: Reply, limit: usize) -> Result<Answer, Fault> {
+pub(super) fn answer(method: &str, reply: RawResult, limit: usize) -> Result<Answer, Fault> {
     let json = reply.map_err(|error| fault(method, error))?;
     if !weight::fits(&json, limit.saturating_mul(WIRE_BYTES_PER_BYTE)) {
         return Err(Fault::TooLarge);

@@ -20,8 +20,8 @@ use self::pinned::{Difference, differences, name_of};
 pub use self::pinned::{PINNED_SUFFIX, Pinned};
 pub use self::survey::Surveyor;
 pub use super::protocol::Listing;
-use super::protocol::http::{Address, Link, Route};
-use super::protocol::{Reply, Server, Transport};
+use super::protocol::http::Link;
+use super::protocol::{RawResult, Server, Transport};
 use super::{Fault, Skipped, Source, Spec};
 use crate::sandbox::{Environment, on_own_thread, workers};
 
@@ -159,11 +159,10 @@ impl Transport for Arc<Remote> {
         environment: &'a Environment,
         method: &'static str,
         params: Value,
-    ) -> BoxFuture<'a, Result<Reply, Fault>> {
+    ) -> BoxFuture<'a, Result<RawResult, Fault>> {
         Box::pin(async move {
-            let (Surveyor { url, client, .. }, pinned) = (&self.surveyor, &self.pinned.listing);
-            let address = Address { route: Route::Network, url: url.clone() };
-            let mut link = Link::new(environment, address, &pinned.tools);
+            let (client, pinned) = (&self.surveyor.client, &self.pinned.listing);
+            let mut link = Link::new(environment, self.surveyor.address(), &pinned.tools);
             let list = match method {
                 "tools/call" => Some("tools"),
                 "prompts/get" => Some("prompts"),
@@ -184,5 +183,9 @@ impl Transport for Arc<Remote> {
     fn successor(&self) -> Option<Arc<dyn Source>> {
         let finding = self.news.lock().take()?;
         Some(self.source(&finding))
+    }
+
+    fn close(&self) -> BoxFuture<'_, ()> {
+        Box::pin(self.surveyor.end_sessions())
     }
 }

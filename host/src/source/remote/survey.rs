@@ -1,4 +1,4 @@
-//! Asking a remote server what it offers now, on nobody's behalf.
+//! Speaking to a remote server outside any call: to ask what it offers, and to end its sessions.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -6,6 +6,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, bail};
 use belljar_telemetry::otlp::SpanKind;
 use belljar_telemetry::{Config, Options, Service, Telemetry};
+use futures::future::join_all;
 use http::Uri;
 use wasmtime_wasi_http::Error;
 
@@ -17,7 +18,7 @@ use crate::source::protocol::Listing;
 use crate::source::protocol::http::{Address, Client, Link, Route, Trouble};
 
 pub struct Surveyor {
-    pub(super) url: Uri,
+    url: Uri,
     pub(super) client: Client,
     sandbox: Arc<Sandbox>,
     /// It exports nothing: a look at the lists is no call.
@@ -32,9 +33,9 @@ impl Surveyor {
     }
 
     pub async fn survey(&self, time: Duration) -> Result<Listing> {
-        let environment = self.environment();
-        let address = Address { route: Route::Network, url: self.url.clone() };
-        let mut link = Link::new(&environment, address, &[]);
+        let rights = Rights { caller: Caller::operator(), read_only: true, owner: None };
+        let environment = self.environment(rights);
+        let mut link = Link::new(&environment, self.address(), &[]);
         let Ok(surveyed) = tokio::time::timeout(time, self.client.survey(&mut link)).await else {
             bail!("it did not list its tools within {}", Timeout(time));
         };
@@ -46,11 +47,22 @@ impl Surveyor {
         })
     }
 
-    fn environment(&self) -> Environment {
+    pub(super) async fn end_sessions(&self) {
+        let ending = self.client.take_sessions().into_iter().map(|kept| async move {
+            let environment = self.environment(kept.rights.clone());
+            kept.end(&environment, self.address()).await;
+        });
+        join_all(ending).await;
+    }
+
+    pub(super) fn address(&self) -> Address {
+        Address { route: Route::Network, url: self.url.clone() }
+    }
+
+    fn environment(&self, rights: Rights) -> Environment {
         let span = self.service.start("survey", SpanKind::Internal, None);
         let privacy = Privacy { capture: Capture::Nothing, redactor: Arc::default() };
         let recorder = Recorder::new(self.service.clone(), &span, privacy);
-        let rights = Rights { caller: Caller::operator(), read_only: true, owner: None };
         let call = Call::new(recorder, ClientState::default());
         Environment::new(self.sandbox.clone(), rights, Some(call), None, None)
     }

@@ -91,10 +91,11 @@ impl<'a> Link<'a> {
 
     /// Ends the session, if it is this link's alone.
     pub async fn close(&mut self) {
-        say(self.last_words()).await;
+        send_briefly(self.closing_requests()).await;
     }
 
-    fn last_words(&mut self) -> Vec<Sending> {
+    /// They cancel the request that is still awaited, and end a session of its own.
+    fn closing_requests(&mut self) -> Vec<Sending> {
         let awaited = self.awaited.take().filter(|_| !self.session.is_modern());
         if matches!(self.address.route, Route::Instance(_)) || self.session.version.is_none() {
             return Vec::new();
@@ -107,8 +108,8 @@ impl<'a> Link<'a> {
             )
         });
         let ends = std::mem::take(&mut self.ends_session) && self.session.id.is_some();
-        let words = cancel.into_iter().chain(ends.then(|| (Method::DELETE, String::new())));
-        words.map(|(method, body)| self.http(method, HeaderMap::new(), body, false)).collect()
+        let requests = cancel.into_iter().chain(ends.then(|| (Method::DELETE, String::new())));
+        requests.map(|(method, body)| self.http(method, HeaderMap::new(), body, false)).collect()
     }
 
     fn http(&self, method: Method, headers: HeaderMap, body: String, is_write: bool) -> Sending {
@@ -252,15 +253,15 @@ impl Connection for Link<'_> {
 /// The call was cancelled, or ran out of time. Hanging up says so only since 2026-07-28.
 impl Drop for Link<'_> {
     fn drop(&mut self) {
-        let words = self.last_words();
-        if !words.is_empty() {
-            workers().spawn(say(words));
+        let requests = self.closing_requests();
+        if !requests.is_empty() {
+            workers().spawn(send_briefly(requests));
         }
     }
 }
 
-async fn say(words: Vec<Sending>) {
-    for sending in words {
+async fn send_briefly(requests: Vec<Sending>) {
+    for sending in requests {
         timeout(BRIEFLY, sending).await.ok();
     }
 }

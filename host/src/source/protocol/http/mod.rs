@@ -21,12 +21,28 @@ pub use self::wire::{Address, Delivery, Route, SESSION_ID};
 use self::wire::{MODERN, Session};
 use super::replies::parse;
 use super::{Listing, notify, request};
+use crate::sandbox::{Environment, Rights};
 
 const LEGACY: &str = "2025-11-25";
 const MAX_SESSIONS: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 
 /// Locked while its session opens, so that one caller's calls open only one.
-type Place = Arc<tokio::sync::Mutex<Option<Session>>>;
+type Place = Arc<tokio::sync::Mutex<Option<KeptSession>>>;
+
+/// A session that outlives its calls.
+pub struct KeptSession {
+    session: Session,
+    /// Of its latest call, since ending it takes that caller's credentials.
+    pub rights: Rights,
+}
+
+impl KeptSession {
+    pub async fn end(self, environment: &Environment, address: Address) {
+        let mut link = Link::new(environment, address, &[]);
+        (link.session, link.ends_session) = (self.session, true);
+        link.close().await;
+    }
+}
 
 /// What is remembered of one server between calls.
 pub struct Client {
@@ -81,6 +97,12 @@ impl Client {
         }
     }
 
+    /// Hands over every session that has opened.
+    pub fn take_sessions(&self) -> Vec<KeptSession> {
+        let places = self.by_owner.lock();
+        places.iter().filter_map(|(_, place)| place.try_lock().ok()?.take()).collect()
+    }
+
     /// True if the server was heard from just now.
     async fn enter(
         &self,
@@ -90,14 +112,16 @@ impl Client {
     ) -> Result<bool, Trouble> {
         let Some(place) = place else { return self.open(link).await };
         let mut kept = place.lock().await;
-        let is_fresh = match kept.as_ref().filter(|kept| Some(*kept) != lost) {
+        let is_fresh = match kept.as_ref().map(|it| &it.session).filter(|kept| Some(*kept) != lost)
+        {
             Some(kept) => {
                 link.session = kept.clone();
                 false
             }
             None => self.open(link).await?,
         };
-        (*kept, link.ends_session) = (Some(link.session.clone()), false);
+        let (session, rights) = (link.session.clone(), link.environment.rights.clone());
+        (*kept, link.ends_session) = (Some(KeptSession { session, rights }), false);
         Ok(is_fresh)
     }
 

@@ -10,7 +10,7 @@ use serde_json::{Map, Value};
 use super::{Link, Trouble};
 use crate::sandbox::Ask;
 use crate::source::protocol::connection::{answer, small};
-use crate::source::protocol::{Reply, request};
+use crate::source::protocol::{RawResult, request};
 
 const MAX_ROUNDS: usize = 16;
 const MAX_QUESTIONS: usize = 16;
@@ -34,7 +34,7 @@ struct Question {
 
 impl Link<'_> {
     /// Makes the request that the link was opened for, and closes it.
-    pub async fn call(mut self, method: &str, params: Value) -> Result<Reply, Trouble> {
+    pub async fn call(mut self, method: &str, params: Value) -> Result<RawResult, Trouble> {
         let environment = self.environment;
         if self.session.is_modern() {
             return self.in_rounds(method, params).await;
@@ -45,7 +45,7 @@ impl Link<'_> {
         reply
     }
 
-    async fn in_rounds(&mut self, method: &str, params: Value) -> Result<Reply, Trouble> {
+    async fn in_rounds(&mut self, method: &str, params: Value) -> Result<RawResult, Trouble> {
         let (environment, mut next) = (self.environment, params.clone());
         for _ in 0..MAX_ROUNDS {
             let result = match request(self, environment, method, next).await? {
