@@ -200,6 +200,22 @@ def test_each_entry_that_cannot_move_has_a_reason_and_a_route(imports, folder):
     assert [path.name for path in folder.path.iterdir()] == ["echo.wasm"]
 
 
+def test_a_password_beside_a_reference_is_not_copied(imports, folder):
+    env = {"DB": "pg://${env:USER}:db-secret@db", "MYSQL": "ada:db-secret@tcp(db)/shop"}
+    entry = {"command": "npx", "args": ["@own/maps", "DB_PASS=flag-secret"], "env": env}
+    done = imports(".cursor/mcp.json", {"mcpServers": {"maps": entry}})
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    shown = (folder / "maps.toml").read_text() + done.stdout + done.stderr
+    assert not [it for it in SECRETS if it in shown]
+
+
+def test_a_server_with_a_longer_name_is_not_taken_for_the_entry_s(imports, folder):
+    folder.write("maps.toml", 'source = "npm:@own/maps-pro@1.0.0"')
+    done = imports("mcp.json", {"mcpServers": {"maps": {"command": "npx @own/maps"}}})
+    assert "maps stays: the tools folder has another maps" in done.stdout
+
+
 def test_a_server_that_fails_leaves_nothing_and_harms_no_other(imports, folder, registry, upstream):
     upstream.routes["/mcp"] = lambda it: Reply(f"bad {it.headers['X-Key']}", 403)
     registry.offer("/@own%2fgone", "{}", 404)

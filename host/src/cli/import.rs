@@ -81,7 +81,8 @@ async fn settle(
         let address =
             address.rsplit_once('@').filter(|it| !it.0.is_empty()).map_or(&*address, |it| it.0);
         let text = manifest.and_then(|path| read_text(&path).ok()).unwrap_or_default();
-        if is_first && text.contains(address) {
+        let is_same = ['"', '\'', '@'].iter().any(|end| text.contains(&format!("{address}{end}")));
+        if is_first && is_same {
             return Outcome::moved(moving, dir, None, Vec::new());
         }
         return Outcome::Stays(Stays {

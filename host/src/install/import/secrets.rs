@@ -8,28 +8,47 @@ use regex::Regex;
 
 const WORDS: &str = "auth authorization bearer cookie cookies credential credentials creds dsn jwt \
     key keys pass passphrase passwd pat pw pwd session sig signature webhook";
-const ENDINGS: [&str; 5] = ["token", "tokens", "secret", "password", "apikey"];
+const ENDINGS: &str = "accesskey apikey authkey dbpass passwd password passwords privatekey secret \
+    secretkey secrets token tokens";
 /// A name that ends in one of these says where a secret is, or how it is used.
 const HARMLESS_ENDINGS: [&str; 8] =
     ["dir", "file", "path", "mode", "type", "method", "url", "timeout"];
 /// Random text of this length has a digit and a letter almost surely, and words seldom do.
 const MIN_RANDOM: usize = 20;
 
-/// A password in a URL, or a name and value within the text, as in JSON or a connection string.
+/// A password in an address, or a name and value within the text, as in JSON or a connection
+/// string.
 static EMBEDDED: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r#"(?i)://[^/\s]*@|(token|secret|password|pwd|key|sig|auth|authorization)["']? *[=:][ "']*[^\s"']"#;
+    let ways = [
+        r"://[^/\s]*@",
+        // The user may be unknown, and a password may hold a `/`, though a port has no letter.
+        r"://[^/: ]*:([^/\s@]+|[0-9]*[^/\s0-9]\S*)@",
+        // As Go's MySQL driver takes it.
+        r"^[^/: ]+:[^/\s]\S*@(tcp|unix)\(",
+        r#"(token|secret|password|pwd|key|sig|auth|authorization)["']? *[=:][ "']*[^\s"']"#,
+    ];
+    Regex::new(&format!("(?i){}", ways.join("|"))).expect("the pattern is valid")
+});
+/// A flag or a name that a value follows.
+static NAMED: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r#"(?:(--[\w-]+) +|([\w-]+)["']? *[=:])[ "']*([^\s"'&;,/]+)"#;
     Regex::new(pattern).expect("the pattern is valid")
 });
 
 /// `name` is its variable's, header's or flag's.
 pub fn looks_secret(name: &str, value: &str) -> bool {
-    let is_trivial = matches!(&*value.to_lowercase(), "" | "true" | "false" | "0" | "1");
-    !is_trivial && (names_a_secret(name) || holds_secret(value))
+    !is_trivial(value) && (names_a_secret(name) || holds_secret(value))
+}
+
+fn is_trivial(value: &str) -> bool {
+    matches!(&*value.to_lowercase(), "" | "true" | "false" | "0" | "1")
 }
 
 /// By its shape alone. A line break stands for a part that is not known.
 pub fn holds_secret(text: &str) -> bool {
+    let mut named = NAMED.captures_iter(text).map(|found| found.extract::<2>().1);
     EMBEDDED.is_match(text)
+        || named.any(|[name, value]| names_a_secret(name) && !is_trivial(value))
         || Redactor::default().redact(text) != text
         || text.split(|c: char| !c.is_ascii_alphanumeric() && !"+_-".contains(c)).any(is_random)
 }
@@ -37,7 +56,8 @@ pub fn holds_secret(text: &str) -> bool {
 fn names_a_secret(name: &str) -> bool {
     let name = name.to_snake_case();
     let tells = |word: &str| {
-        WORDS.split(' ').any(|it| it == word) || ENDINGS.iter().any(|it| word.ends_with(it))
+        let word = word.trim_end_matches(|c: char| c.is_ascii_digit());
+        WORDS.split(' ').any(|it| it == word) || ENDINGS.split(' ').any(|it| word.ends_with(it))
     };
     let last = name.rsplit('_').next().unwrap_or_default();
     name.split('_').any(tells) && (!HARMLESS_ENDINGS.contains(&last) || name.contains("webhook"))
@@ -69,6 +89,14 @@ mod tests {
             ("", "postgres://ada:pw@db/shop"),
             ("", "https://a.test/mcp?api_key=x"),
             ("HEADERS", r#"{"Authorization": "x"}"#),
+            ("TOKEN2", "x"),
+            ("S3_ACCESSKEY", "x"),
+            ("", "postgres://\n:pw@db/shop"),
+            ("", "postgres://ada:p/w@db/shop"),
+            ("", "ada:pw@tcp(db:3306)/shop"),
+            ("", "DB_PASS=x"),
+            ("", "Cookie: id=x"),
+            ("", "--token x"),
             ("A", "ghp_abcdefghijklmnopqrst"),
             ("", "https://a.test/s/3f9c1e7a-52b8-4d06-a1c9-e07b6d42f8a3/mcp"),
         ] {
@@ -79,6 +107,9 @@ mod tests {
             ("USE_AUTH", "true"),
             ("KEY_FILE", "/etc/key.pem"),
             ("MONKEY", "yes"),
+            ("", "postgres://ada:\n@db/shop"),
+            ("", "https://a.test:8443/@ada/notes"),
+            ("", "--auth-mode oauth"),
             ("", "/home/ada/quarterly-report-2024-final"),
             ("API_URL", "https://grafana.example.com:3000/api/v1"),
         ] {
