@@ -15,8 +15,11 @@ from support.wat import self_described
 PROGRAMS = {program.name: program for program in [BELLJAR, AGENT, DEMO]}
 # Stands in for what `belljar new` builds, which tests/install does build.
 GREETER = self_described({"greet": {"type": "object", "properties": {"name": {"type": "string"}}}})
-# Another machine, a public address, a blank for the reader to fill, or what tests/npm runs in order.
-NOT_LOCAL = re.compile(r"://|0\.0\.0\.0|…|server[-_]filesystem")
+# Another machine, a public address, a blank for the reader to fill, or a step that needs those
+# before it, which tests/npm and test_docs_guide.py run in order.
+NOT_LOCAL = re.compile(
+    r"://|0\.0\.0\.0|…|server[-_]filesystem|^guide.md: belljar (call ops_|approve )"
+)
 SOME_CALLS_ID = "9c41d2"
 
 LOCAL = [

@@ -12,7 +12,7 @@ from contextlib import suppress
 from http_client import ALICE, BOB, Client, callers, ready
 from support import LEGACY, error_type, eventually
 from support.unruly import allow, limits
-from support.usage import MIB, allocated, children, peak, resident
+from support.usage import MIB, allocated, children
 
 NEW = "rotated-0123456789abcdef"
 

@@ -59,9 +59,12 @@ def from_crates(repository: Path, home: Path) -> None:
     config = home / "config.toml"
     for name in BINARIES:
         crate = home / f"crates/{name}-{VERSION}"
-        locked = {it["name"] for it in tomllib.loads((crate / "Cargo.lock").read_text())["package"]}
-        ours = {it: home / f"crates/{it}-{VERSION}" for it in locked if it.startswith("belljar-")}
-        patches = [f"patch.crates-io.{it}.path = {json.dumps(str(at))}\n" for it, at in ours.items()]
+        locked = [it["name"] for it in tomllib.loads((crate / "Cargo.lock").read_text())["package"]]
+        patches = [
+            f'patch.crates-io.{it}.path = "{home}/crates/{it}-{VERSION}"\n'
+            for it in locked
+            if it.startswith("belljar-")
+        ]
         config.write_text("".join(patches) + workspace[workspace.index("[profile.") :])
         # Enters the patch in the lock file, and keeps every other version.
         cargo("fetch", "--config", config, cwd=crate)

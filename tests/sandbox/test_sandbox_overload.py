@@ -13,7 +13,7 @@ import pytest
 from support import BELLJAR, Process, error_type, eventually, text
 from support.protocol import modern_meta
 from support.unruly import allow, assert_serves, limits, mount, succeeds
-from support.usage import allocated, MIB, peak, resident, status
+from support.usage import MIB, allocated, peak, status
 
 
 def outcomes(host, ids):

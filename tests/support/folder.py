@@ -1,8 +1,8 @@
 """A tool folder that a test fills."""
 
 import json
-import subprocess
 import os
+import subprocess
 import time
 from pathlib import Path
 from typing import Any
