@@ -3,6 +3,7 @@
 import json
 import re
 import tomllib
+from hashlib import sha256
 from pathlib import Path
 
 import pytest
@@ -28,7 +29,9 @@ EXAMPLES += [
 @pytest.mark.parametrize("example", EXAMPLES)
 def test_it_loads(example: str, folder: Folder, tmp_path: Path, otlp: Receiver) -> None:
     keys = tomllib.loads(example)
-    variables = dict.fromkeys(re.findall(r"\$\{(\w+)\}", example), SECRET)
+    # Each differs, since two callers may not have one token.
+    names = re.findall(r"\$\{(\w+)\}", example)
+    variables = {name: sha256(name.encode()).hexdigest() for name in names}
     (tmp_path / "secret").write_text(SECRET)
     example = re.sub(r"\$\{file:.*?\}", "${file:../secret}", example)
     for mount in keys.get("mount", []):
