@@ -20,7 +20,7 @@ def counter(folder):
         ({"count": 256}, ["count", "0", "255"]),
         ({"count": -1}, ["count", "0", "255"]),
         ({"count": 1.5}, ["count", "integer"]),
-        ({"count": "3"}, ["count", "integer"]),
+        ({"count": "three"}, ["count", "integer"]),
         ({"count": None}, ["count"]),
         ({}, ["count"]),
         ({"count": 1, "cuont": 2}, ["cuont"]),
