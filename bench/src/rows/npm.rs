@@ -58,7 +58,7 @@ pub fn start(lab: &Lab) -> Result<Row> {
             Ok(vec![took])
         }
     };
-    Ok(Row::new("An npm server, warm start", &[("ms to its list", RatioAtMost(1.0 / 3.0))])
+    Ok(Row::new("An npm server, warm start", &[("ms to its list", RatioAtMost(0.33))])
         .subject("Belljar", listing(lab.serve(&ours)))
         .reference("Node", listing(node.arg(theirs.path().join(PROGRAM))))
         .rehearsed())

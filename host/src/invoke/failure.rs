@@ -187,9 +187,7 @@ impl Cause {
                     format!("The tool was stopped at its timeout of {limit}. Ask for less."),
                 )
             }
-            Self::Cancelled | Self::Stopped(Stop::Cancelled) => {
-                (ErrorType::Cancelled, CANCELLED.into())
-            }
+            Self::Cancelled => (ErrorType::Cancelled, CANCELLED.into()),
             Self::Stopped(Stop::TooManyHandles) => {
                 let limit = known.sandbox.handles;
                 (

@@ -197,9 +197,7 @@ impl CallRecord {
     ) -> (Outcome, Incidents) {
         let (sandbox, ran) = (&*environment.sandbox, self.started_running.is_some());
         let ending = match &ended {
-            Err(Cause::Stopped(Stop::Timeout | Stop::Cancelled) | Cause::Cancelled) => {
-                ToolExit::Interrupted
-            }
+            Err(Cause::Stopped(Stop::Timeout) | Cause::Cancelled) => ToolExit::Interrupted,
             Err(Cause::Stopped(_)) => ToolExit::Trapped,
             _ => ToolExit::Returned,
         };

@@ -134,7 +134,8 @@ impl Accepted {
                 return finished;
             }
             for question in asked.questions.iter().filter(|_| !is_answered) {
-                match self.info.cancel.run_until_cancelled(answer_in_time(client, question)).await {
+                let answer = Box::pin(answer_in_time(client, question));
+                match self.info.cancel.run_until_cancelled(answer).await {
                     Some(Ok(answer)) => answers.insert(question.key.clone(), answer),
                     failed => {
                         let why = failed.and_then(Result::err).unwrap_or("did not answer".into());
@@ -214,7 +215,8 @@ impl Accepted {
         Running { round: FinishOnDrop::new(round, cancel.clone()), from_call, cancel, call_id }
     }
 
-    /// Passes on what the round says and asks, until it ends or needs another request.
+    /// Passes on what the round says and asks, until it ends or needs another request. Most rounds
+    /// say nothing, so what only talking needs is boxed.
     async fn attend(
         &self,
         running: &mut Running,
@@ -236,12 +238,14 @@ impl Accepted {
                 has_waited |=
                     matches!(said, ToClient::Question(..) | ToClient::Notice(Notice::Waiting(_)));
                 match said {
-                    ToClient::Notice(notice) => self.pass_on(notice, client, progress).await,
+                    ToClient::Notice(notice) => {
+                        Box::pin(self.pass_on(notice, client, progress)).await
+                    }
                     ToClient::Question(question, reply) if client.answers_in_next_request() => {
                         return Some(Step::Asking(question, reply));
                     }
                     ToClient::Question(question, reply) => {
-                        answering.set(reply_in_place(client, question, reply).fuse());
+                        answering.set(Box::pin(reply_in_place(client, question, reply)).fuse());
                     }
                 }
             }

@@ -45,16 +45,18 @@ impl Accepted {
     ) -> Result<Outcome, Cause> {
         record.start_running(self, environment);
         let meeting_needs = async {
-            match needs {
-                Some(needs) => Box::pin(self.meet_needs(needs, environment, &mut turns)).await,
-                None => std::future::pending().await,
+            if let Some(mut needs) = needs {
+                while let Some(need) = needs.recv().await {
+                    Box::pin(self.meet_need(need, environment, &mut turns)).await?;
+                }
             }
+            std::future::pending::<Result<Answer, Fault>>().await
         };
         let answer = tokio::select! {
             biased;
             answer = invocation.invoke(environment) => answer,
             () = environment.clock.expired() => Err(Fault::Stopped(Stop::Timeout)),
-            fault = meeting_needs => Err(fault),
+            stopped = meeting_needs => stopped,
         };
         // The next call's turn is given with this in mind. One that was cut short after it had
         // queued shows only that calls take longer than was thought.
@@ -71,37 +73,32 @@ impl Accepted {
     }
 
     /// While a person is waited for, the call's clock stands still and others have its turn.
-    /// Returns only if the call must stop.
-    async fn meet_needs(
+    async fn meet_need(
         &self,
-        mut needs: Needs,
+        need: Need,
         environment: &Environment,
         turns: &mut Turns,
-    ) -> Fault {
-        let queue = &self.item.component.queue;
-        while let Some(need) = needs.recv().await {
-            let _pause = environment.clock.pause();
-            turns.of_component = None;
-            environment.precedence.give_up();
-            let go_on: Box<dyn FnOnce() + Send> = match need {
-                Need::Answer(question, reply) => {
-                    let answer = self.ask_for_tool(environment, *question).await;
-                    Box::new(|| drop(reply.send(answer)))
-                }
-                // A request that the tool has dropped is not worth a person's time.
-                Need::Approval(who, write, reply) => {
-                    let approved =
-                        !reply.is_closed() && self.approve(environment, who, write).await;
-                    Box::new(move || reply.send(approved).unwrap_or_default())
-                }
-            };
-            turns.of_component = queue.reenter().await;
-            if !self.is_still_granted() {
-                return Fault::Failed { kind: None, message: format!("Stopped: {CHANGED}.") };
+    ) -> Result<(), Fault> {
+        let _pause = environment.clock.pause();
+        turns.of_component = None;
+        environment.precedence.give_up();
+        let go_on: Box<dyn FnOnce() + Send> = match need {
+            Need::Answer(question, reply) => {
+                let answer = self.ask_for_tool(environment, *question).await;
+                Box::new(|| drop(reply.send(answer)))
             }
-            go_on();
+            // A request that the tool has dropped is not worth a person's time.
+            Need::Approval(who, write, reply) => {
+                let approved = !reply.is_closed() && self.approve(environment, who, write).await;
+                Box::new(move || reply.send(approved).unwrap_or_default())
+            }
+        };
+        turns.of_component = self.item.component.queue.reenter().await;
+        if !self.is_still_granted() {
+            return Err(Fault::Failed { kind: None, message: format!("Stopped: {CHANGED}.") });
         }
-        Fault::Stopped(Stop::Cancelled)
+        go_on();
+        Ok(())
     }
 
     async fn ask_for_tool(

@@ -35,7 +35,6 @@ pub trait Work: Send + 'static {
 #[derive(Debug)]
 pub enum Stop {
     Timeout,
-    Cancelled,
     Trap(String),
     TooManyHandles,
     TooMuchData,

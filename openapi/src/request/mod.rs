@@ -14,8 +14,6 @@ use url::Url;
 
 use crate::operation::{BODY, Operation, Parameter, Piece, Place, may_climb};
 
-const USER_AGENT: &str = concat!("belljar/", env!("CARGO_PKG_VERSION"));
-
 /// What every path of an API is put after.
 #[derive(Clone, Debug, PartialEq)]
 pub struct BaseUrl(Url);
@@ -75,7 +73,6 @@ impl Operation {
             .method(&self.method)
             .uri(uri)
             .header(header::ACCEPT, &self.accept)
-            .header(header::USER_AGENT, USER_AGENT)
             .body(())
             .map_err(|error| format!("the arguments make no valid URL: {error}"))?;
 
