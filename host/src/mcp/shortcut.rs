@@ -16,6 +16,11 @@ use crate::sandbox::{Ask, Notice, Question};
 
 pub(super) const STATELESS: ProtocolVersion = ProtocolVersion::V_2026_07_28;
 
+/// False for a tool that is not known yet, which may still be loading.
+pub(super) fn never_talks_to_client(tools: &Index<Tool>, call: &ToolCall) -> bool {
+    tools.get(&call.params.name).is_some_and(|it| !it.component.needs_client)
+}
+
 /// A 2026-07-28 client that asked for no notifications, so that one message answers it.
 struct QuietClient(Option<ClientCapabilities>);
 
@@ -48,7 +53,7 @@ impl Shortcut {
         let meta = call.params.meta.as_ref().filter(|it| it.protocol_version() == Some(STATELESS));
         let is_quiet = || {
             meta.is_some_and(|it| it.get_progress_token().is_none() && it.log_level().is_none())
-                || tools.get(&call.params.name).is_some_and(|it| !it.component.needs_client)
+                || never_talks_to_client(tools, &call)
         };
         match meta.and_then(|meta| meta.client_capabilities()).filter(|_| is_quiet()) {
             None => Err(call),

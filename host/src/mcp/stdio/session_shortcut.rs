@@ -9,13 +9,14 @@ use crate::mcp::Handler;
 use crate::mcp::delivery::Delivery;
 use crate::mcp::handler::Context;
 use crate::mcp::message::ToolCall;
+use crate::mcp::shortcut::never_talks_to_client;
 
 /// A request that names its own revision is rmcp's to check, and progress is rmcp's to hold back
 /// once its request is cancelled.
 pub(super) fn takes(tools: &Index<Tool>, call: &ToolCall) -> bool {
     call.params.meta.as_ref().is_none_or(|meta| {
-        let is_mute = || tools.get(&call.params.name).is_some_and(|it| !it.component.needs_client);
-        meta.protocol_version().is_none() && (meta.get_progress_token().is_none() || is_mute())
+        meta.protocol_version().is_none()
+            && (meta.get_progress_token().is_none() || never_talks_to_client(tools, call))
     })
 }
 
