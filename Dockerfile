@@ -3,8 +3,6 @@ FROM rust:1.95-bookworm AS build
 RUN rustup target add wasm32-wasip2
 WORKDIR /src
 COPY . .
-# Whole-program optimisation would double the first start's wait, for a few percent of speed.
-ENV CARGO_PROFILE_RELEASE_LTO=false CARGO_PROFILE_RELEASE_CODEGEN_UNITS=16
 # The two caches outlive a build, so a source change recompiles no dependency.
 RUN --mount=type=cache,id=belljar-registry,target=/usr/local/cargo/registry,sharing=locked \
     --mount=type=cache,id=belljar-target,target=/src/target,sharing=locked \
