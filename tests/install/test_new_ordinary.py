@@ -68,7 +68,7 @@ def append(path, text):
 def python(tmp_path_factory):
     project = Project.new(BELLJAR.parent, tmp_path_factory.mktemp("ordinary"), "python")
     shutil.copy(ORDINARY / "ordinary.py", project.path)
-    manual = (ROOT / "docs/writing-tools.md").read_text()
+    manual = (ROOT / "docs/python.md").read_text()
     (project.path / "manual.py").write_text(manual.split("```python")[1].split("```")[0])
     append(project.path / "app.py", "import manual, ordinary\n")
     append(project.path / "requirements.txt", PACKAGES)
