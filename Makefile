@@ -20,6 +20,7 @@ help: ## List the targets
 include observability/stack.mk
 include tests/guests/guests.mk
 include tests/npm/npm.mk
+include packaging/packaging.mk
 include bench/bench.mk
 
 wasm-target:
