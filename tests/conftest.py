@@ -1,12 +1,25 @@
 """Fixtures for every area. Whatever one of them starts is stopped when the test ends."""
 
+import shutil
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
 import pytest
-from support import Folder, HttpHost, Receiver, Session, Upstream, receiving, upstream_server
+from playwright.sync_api import Browser, expect, sync_playwright
+from support import (
+    DEADLINE,
+    Folder,
+    HttpHost,
+    Receiver,
+    Session,
+    Upstream,
+    receiving,
+    upstream_server,
+)
+
+pytest_plugins = ["support.missing"]
 
 
 @pytest.fixture
@@ -55,3 +68,13 @@ def module_otlp() -> Iterator[Receiver]:
     """For processes that outlive one test."""
     with receiving() as receiver:
         yield receiver
+
+
+# Playwright runs an event loop on this thread, which must not outlast these tests.
+@pytest.fixture(scope="module")
+def browser() -> Iterator[Browser]:
+    chromium = shutil.which("chromium")
+    assert chromium, "chromium is not on PATH; tests/setup installs it"
+    expect.set_options(timeout=DEADLINE * 1000 / 2)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])

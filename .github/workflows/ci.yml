@@ -12,7 +12,10 @@ jobs:
   test:
     runs-on: ubuntu-24.04
     # tests/setup installs Debian's builds of the peers, as root.
-    container: rust:1.95-bookworm
+    container:
+      image: rust:1.95-bookworm
+      # Docker's defaults forbid the network namespace in which tests run npm servers under Node.
+      options: --security-opt seccomp=unconfined --security-opt apparmor=unconfined
     timeout-minutes: 120
     steps:
       - name: Install Python

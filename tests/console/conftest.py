@@ -1,11 +1,10 @@
 """A console, and headless Chromium looking at it."""
 
-import shutil
 from collections.abc import Iterator
 
 import pytest
 from console_process import Console
-from playwright.sync_api import Browser, Page, expect, sync_playwright
+from playwright.sync_api import Browser, Page
 from support import DEADLINE, Folder
 
 MILLISECONDS = DEADLINE * 1000 / 2
@@ -15,16 +14,6 @@ MILLISECONDS = DEADLINE * 1000 / 2
 def console(folder: Folder) -> Iterator[Console]:
     with Console(folder) as running:
         yield running
-
-
-# Playwright runs an event loop on this thread, which must not outlast these tests.
-@pytest.fixture(scope="module")
-def browser() -> Iterator[Browser]:
-    chromium = shutil.which("chromium")
-    assert chromium, "chromium is not on PATH; tests/setup installs it"
-    expect.set_options(timeout=MILLISECONDS)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
 
 
 @pytest.fixture

@@ -6,7 +6,10 @@ JS_GUEST := tests/guests/js
 JS_SOURCES := $(JS_GUEST)/echo.js $(JS_GUEST)/wit/world.wit $(CONTRACT) tests/package.json
 
 .PHONY: foreign-guests
-foreign-guests: $(FOREIGN)/echo_py.wasm $(FOREIGN)/echo_js.wasm $(FOREIGN)/echo_qjs.wasm
+foreign-guests: $(FOREIGN)/echo_py.wasm
+ifeq ($(shell grep -s ^jco: .peers/missing),)
+foreign-guests: $(FOREIGN)/echo_js.wasm $(FOREIGN)/echo_qjs.wasm
+endif
 
 $(FOREIGN):
 	mkdir -p $@
