@@ -55,7 +55,7 @@ $(SCENARIOS):
 	@if $(STACK) is-up; then $(STACK) scenario $@ $(ARGS); \
 	else target/debug/belljar-demo scenario $@ $(ARGS); fi
 
-test: setup tools build guests ## Run every test
+test: setup tools build guests $(MATURIN)/installed ## Run every test
 	cargo test --workspace
 	.peers/bin/pytest tests
 
@@ -64,5 +64,6 @@ lint: wasm-target setup ## Check formatting, lints, types and licences
 	cargo clippy --workspace --all-targets -- -D warnings
 	cargo clippy --target $(WASM) -p belljar-sdk -p records $(TOOLS:%=-p %) $(GUESTS:%=-p %) \
 		-- -D warnings
+	.ci/check-macos -- -D warnings
 	cargo deny check licenses sources bans
 	tests/lint

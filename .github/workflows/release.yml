@@ -18,7 +18,7 @@ jobs:
           - { runner: macos-15, target: aarch64-apple-darwin }
           - { runner: macos-15-intel, target: x86_64-apple-darwin }
     runs-on: ${{ matrix.runner }}
-    timeout-minutes: 90
+    timeout-minutes: 120
     env:
       RUSTUP_TOOLCHAIN: "1.95"
       ARCHIVE: belljar-${{ github.ref_name }}-${{ matrix.target }}
@@ -26,13 +26,25 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+      - uses: actions/setup-node@v5
+        with:
+          node-version: 24
       - name: Build
         run: |
           rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target wasm32-wasip2
-          cargo build --release --locked -p belljar -p sre-copilot
+          cargo fetch --locked
+          make dist
           mkdir "$ARCHIVE"
-          cp target/release/belljar target/release/sre-copilot README.md LICENSE-* "$ARCHIVE"
-          tar -czf "$ARCHIVE.tar.gz" "$ARCHIVE"
+          cp target/dist/belljar target/dist/sre-copilot README.md LICENSE-* "$ARCHIVE"
+          tar -czf "target/packages/$ARCHIVE.tar.gz" "$ARCHIVE"
+      - name: Play the demo from the wheel, and from the npm package
+        run: |
+          cd "$RUNNER_TEMP"
+          python3 -m venv wheel
+          wheel/bin/pip install --no-index "$GITHUB_WORKSPACE"/target/packages/*.whl
+          wheel/bin/belljar demo
+          npm install --global --prefix npm "$GITHUB_WORKSPACE"/target/packages/belljar-[dl]*.tgz
+          npm/bin/belljar demo
       - name: Check the version, and trace a new tool
         run: |
           PATH=$PWD/$ARCHIVE:$PATH
@@ -46,7 +58,7 @@ jobs:
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.target }}
-          path: ${{ env.ARCHIVE }}.tar.gz
+          path: target/packages/
           if-no-files-found: error
 
   publish:
@@ -56,12 +68,15 @@ jobs:
       contents: write
     steps:
       - uses: actions/download-artifact@v5
-        with:
-          merge-multiple: true
-      - name: Publish the archives and their checksums
+      - name: Publish the packages, the archives and their checksums
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}
         run: |
-          sha256sum -- *.tar.gz > SHA256SUMS
-          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes ./*.tar.gz SHA256SUMS
+          # Every build makes the same launcher package for npm, so one replaces the other.
+          mkdir release
+          for build in ./*-*/; do cp "$build"* release; done
+          cd release
+          sums=$(sha256sum -- *)
+          echo "$sums" > SHA256SUMS
+          gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes ./*
