@@ -8,6 +8,11 @@ use crate::otlp::{AnyValue, ArrayValue, KeyValue};
 /// What an attribute can hold.
 pub trait IntoValue {
     fn into_value(self) -> AnyValue;
+
+    /// Text that is borrowed, and can be encoded without a copy.
+    fn as_text(&self) -> Option<&str> {
+        None
+    }
 }
 
 macro_rules! into_value {
@@ -23,8 +28,6 @@ macro_rules! into_value {
 
 into_value! {
     String => |it| Value::StringValue(it);
-    &str => |it| Value::StringValue(it.to_owned());
-    &String => |it| Value::StringValue(it.clone());
     bool => |it| Value::BoolValue(it);
     f64 => |it| Value::DoubleValue(it);
     i64 => |it| Value::IntValue(it);
@@ -33,6 +36,16 @@ into_value! {
     u32 => |it| Value::IntValue(it.into());
     u64 => |it| Value::IntValue(it.try_into().unwrap_or(i64::MAX));
     usize => |it| Value::IntValue(it.try_into().unwrap_or(i64::MAX));
+}
+
+impl<T: AsRef<str> + ?Sized> IntoValue for &T {
+    fn into_value(self) -> AnyValue {
+        self.as_ref().to_owned().into_value()
+    }
+
+    fn as_text(&self) -> Option<&str> {
+        Some(self.as_ref())
+    }
 }
 
 impl<T: IntoValue> IntoValue for Vec<T> {

@@ -10,6 +10,7 @@ mod config;
 mod context;
 pub mod expand;
 mod export;
+mod fields;
 pub mod folders;
 mod log;
 mod metrics;

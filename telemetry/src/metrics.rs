@@ -13,6 +13,7 @@ use opentelemetry_sdk::metrics::exporter::PushMetricExporter;
 use opentelemetry_sdk::metrics::{
     Instrument, PeriodicReader, SdkMeterProvider, Stream, Temporality,
 };
+use prost::Message;
 
 use crate::export::{Queue, Signal};
 use crate::{DropReason, Service, names};
@@ -85,7 +86,10 @@ impl PushMetricExporter for ToQueue {
     async fn export(&self, metrics: &ResourceMetrics) -> OTelSdkResult {
         let resources = ExportMetricsServiceRequest::from(metrics).resource_metrics;
         for scope in resources.iter().flat_map(|resource| &resource.scope_metrics) {
-            scope.metrics.iter().for_each(|metric| self.0.push(Signal::Metrics, metric));
+            scope
+                .metrics
+                .iter()
+                .for_each(|metric| self.0.push(Signal::Metrics, &metric.encode_to_vec()));
         }
         Ok(())
     }

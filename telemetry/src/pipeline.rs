@@ -12,15 +12,13 @@ use opentelemetry_sdk::trace::{SamplingDecision, ShouldSample};
 use parking_lot::Mutex;
 use prost::Message;
 
-use crate::archive::{Archive, Kind, encoded};
+use crate::archive::{Archive, Kind};
 use crate::context::new_span_id;
 use crate::export::{Queue, Signal, Worker};
 use crate::metrics::Metrics;
 use crate::otlp::{KeyValue, SpanKind};
 use crate::store::Store;
-use crate::{
-    Attributes, Config, DropReason, Log, Span, SpanContext, attribute, names, now, terminal,
-};
+use crate::{Attributes, Config, DropReason, Log, Span, SpanContext, attribute, names, terminal};
 
 const FLUSH_LIMIT: Duration = Duration::from_secs(2);
 
@@ -107,7 +105,7 @@ impl Telemetry {
     }
 
     /// Exports a record that another process made.
-    pub(crate) fn relay(&self, signal: Signal, resource: &Bytes, record: &impl Message) {
+    pub(crate) fn relay(&self, signal: Signal, resource: &Bytes, record: &[u8]) {
         self.own.0.sinks.push(signal, resource, record);
     }
 
@@ -130,7 +128,7 @@ fn merged(mut attributes: Vec<KeyValue>, defaults: &[KeyValue]) -> Vec<KeyValue>
 }
 
 impl Sinks {
-    fn push(&self, signal: Signal, resource: &Bytes, record: &impl Message) {
+    fn push(&self, signal: Signal, resource: &Bytes, record: &[u8]) {
         if self.exported[signal as usize] {
             self.queue.push(signal, resource, record);
         }
@@ -211,16 +209,8 @@ impl Service {
 
     /// Ends `span` now, unless it has an end time, and exports it.
     pub fn end(&self, span: Span) {
-        if !span.is_recording() {
-            return;
-        }
-        let mut span = span.data;
-        if span.end_time_unix_nano == 0 {
-            span.end_time_unix_nano = now().max(span.start_time_unix_nano);
-        }
-        self.send(Kind::Span, &span.trace_id, &span);
-        if let Some(store) = &self.0.sinks.store {
-            store.add_span(self.0.resource.clone(), span);
+        if span.is_recording() {
+            self.send(Kind::Span, span.context().trace_id, &span.encode());
         }
     }
 
@@ -230,30 +220,28 @@ impl Service {
     }
 
     pub fn log(&self, log: Log) {
-        self.send(Kind::Log, &log.data.trace_id, &log.data);
-        if let Some(store) = &self.0.sinks.store {
-            store.add_log(self.0.resource.clone(), log.data);
-        }
+        self.send(Kind::Log, log.trace_id, &log.encode());
     }
 
     pub fn count_dropped(&self, reason: DropReason, records: u64) {
         self.0.sinks.queue.count_dropped(reason, records);
     }
 
-    /// Encodes `record` once, for both export and the archive.
-    fn send(&self, kind: Kind, trace_id: &[u8], record: &impl Message) {
-        let signal = match kind {
-            Kind::Span => Signal::Traces,
-            Kind::Log => Signal::Logs,
+    fn send(&self, kind: Kind, trace_id: TraceId, record: &[u8]) {
+        let Identity { sinks, resource, encoded } = &*self.0;
+        self.push(if kind == Kind::Span { Signal::Traces } else { Signal::Logs }, record);
+        if let Some(archive) = sinks.archive.get() {
+            archive.keep(kind, encoded, &trace_id.to_bytes(), record);
+        }
+        let Some(store) = &sinks.store else { return };
+        let stored = match kind {
+            Kind::Span => Message::decode(record).map(|it| store.add_span(resource.clone(), it)),
+            Kind::Log => Message::decode(record).map(|it| store.add_log(resource.clone(), it)),
         };
-        let Some(archive) = self.0.sinks.archive.get() else { return self.push(signal, record) };
-        encoded(record, |record| {
-            self.push(signal, record);
-            archive.keep(kind, &self.0.encoded, trace_id, &record.0);
-        });
+        stored.expect("this process encoded it");
     }
 
-    pub(crate) fn push(&self, signal: Signal, record: &impl Message) {
+    pub(crate) fn push(&self, signal: Signal, record: &[u8]) {
         self.0.sinks.push(signal, &self.0.encoded, record);
     }
 }

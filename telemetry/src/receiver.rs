@@ -110,11 +110,11 @@ impl Intake {
         for (encoded, records) in export {
             let resource = decode_resource(&encoded)?;
             for record in records {
-                let record = T::decode(record)?;
+                let decoded = T::decode(record.clone())?;
                 if let Some(relay) = &self.relay {
                     relay.relay(signal, &encoded, &record);
                 }
-                add(&self.store, resource.clone(), record);
+                add(&self.store, resource.clone(), decoded);
             }
         }
         Ok(())

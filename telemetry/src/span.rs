@@ -2,6 +2,9 @@
 
 use std::time::{SystemTime, UNIX_EPOCH};
 
+use opentelemetry::trace::SpanId;
+
+use crate::fields::Fields;
 use crate::otlp::{self, KeyValue, SpanKind, StatusCode};
 use crate::{IntoValue, SpanContext, attribute, names};
 
@@ -10,13 +13,22 @@ pub fn now() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |since| since.as_nanos() as u64)
 }
 
+/// The numbers of `otlp::Span`'s fields.
+const TRACE_ID: u8 = 1;
+const SPAN_ID: u8 = 2;
+const PARENT_SPAN_ID: u8 = 4;
+const ATTRIBUTES: u8 = 9;
+
 /// An open span. [`Service::end`](crate::Service::end) exports it; dropping it does not.
 #[derive(Debug)]
 pub struct Span {
     context: SpanContext,
+    pub parent: Option<SpanId>,
     /// False if it will not be exported, so that filling it in costs nothing.
     recording: bool,
-    pub data: otlp::Span,
+    fields: Fields,
+    /// What may still change. It has no ids, and none of what [`set`](Self::set) adds.
+    pub data: Box<otlp::Span>,
 }
 
 impl Span {
@@ -27,17 +39,31 @@ impl Span {
         parent: Option<&SpanContext>,
         recording: bool,
     ) -> Self {
-        let mut data = otlp::Span::default();
+        let (mut data, mut fields) = (Box::<otlp::Span>::default(), Fields::default());
         if recording {
-            data.trace_id = context.trace_id.to_bytes().into();
-            data.span_id = context.span_id.to_bytes().into();
-            data.parent_span_id = parent.map_or_else(Vec::new, |it| it.span_id.to_bytes().into());
+            fields = Fields::roomy();
             data.flags = 1;
             data.name = name;
             data.kind = kind.into();
             data.start_time_unix_nano = now();
         }
-        Self { context, recording, data }
+        Self { context, parent: parent.map(|it| it.span_id), recording, fields, data }
+    }
+
+    /// Ends it now, unless it has an end time.
+    pub(crate) fn encode(self) -> Vec<u8> {
+        let Self { context, parent, mut fields, mut data, .. } = self;
+        if data.end_time_unix_nano == 0 {
+            data.end_time_unix_nano = now().max(data.start_time_unix_nano);
+        }
+        fields.add_bytes(TRACE_ID, &context.trace_id.to_bytes());
+        fields.add_bytes(SPAN_ID, &context.span_id.to_bytes());
+        parent.inspect(|parent| fields.add_bytes(PARENT_SPAN_ID, &parent.to_bytes()));
+        fields.with(&data)
+    }
+
+    pub fn set_id(&mut self, id: SpanId) {
+        self.context.span_id = id;
     }
 
     pub fn context(&self) -> SpanContext {
@@ -51,7 +77,7 @@ impl Span {
     /// Adds an attribute. Set each key once.
     pub fn set(&mut self, key: &str, value: impl IntoValue) -> &mut Self {
         if self.recording {
-            self.data.attributes.push(attribute(key, value));
+            self.fields.add_attribute(ATTRIBUTES, key, value);
         }
         self
     }
@@ -91,7 +117,7 @@ impl Span {
     /// Sets status ERROR and `error.type`, replacing any earlier one.
     pub fn fail(&mut self, error_type: &str) {
         self.recover();
-        self.set(names::ERROR_TYPE, error_type);
+        self.data.attributes.push(attribute(names::ERROR_TYPE, error_type));
         self.set_status(StatusCode::Error, String::new());
     }
 

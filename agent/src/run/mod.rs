@@ -106,7 +106,7 @@ impl Agent {
         let mut root =
             self.service.start(format!("invoke_agent {}", crate::NAME), SpanKind::Internal, None);
         let context = root_of(root.context().trace_id, root.context().sampled);
-        root.data.span_id = context.span_id.to_bytes().into();
+        root.set_id(context.span_id);
         let report = Report {
             cost_usd: Some(0.0),
             model: chosen.name.clone(),
@@ -226,7 +226,9 @@ impl Run<'_> {
 
     /// Exports a record, which must hold no content.
     fn log(&self, severity: Severity, body: String, span: &SpanContext, step: u32) {
-        self.agent.service.log(Log::new(severity, body, span).with(names::AGENT_STEP, step));
+        let mut log = Log::new(severity, body, span);
+        log.set(names::AGENT_STEP, step);
+        self.agent.service.log(log);
     }
 
     fn show(&self, step: u32, line: &str) {

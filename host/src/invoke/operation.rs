@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use belljar_telemetry::otlp::{Severity, SpanKind};
 use belljar_telemetry::terminal::notice;
-use belljar_telemetry::{Log, Service, Span, SpanContext, attribute, names};
+use belljar_telemetry::{Log, Service, Span, SpanContext, names};
 use opentelemetry::trace::{SpanId, TraceId};
 use rmcp::ErrorData;
 use rmcp::model::{ErrorCode, ProtocolVersion};
@@ -16,8 +16,6 @@ use crate::recorder::{Capture, OK};
 use crate::sandbox::{Approval, Incidents};
 use crate::source::Offered;
 
-/// Room for what a tool call sets, so that the list is allocated once.
-const USUAL_ATTRIBUTES: usize = 14;
 /// By the MCP conventions, these are the client's errors and not the server's.
 const CLIENT_ERRORS: [ErrorCode; 5] = [
     ErrorCode::PARSE_ERROR,
@@ -45,7 +43,6 @@ impl Operation {
         let name = target.map_or_else(|| method.into(), |target| [method, target].join(" "));
         let mut span = service.start(name, SpanKind::Server, info.remote.parent.as_ref());
         if span.is_recording() {
-            span.data.attributes.reserve(USUAL_ATTRIBUTES);
             span.data.trace_state = info.remote.tracestate.clone().unwrap_or_default();
             span.set(names::MCP_METHOD_NAME, method);
             let transport = match info.transport {
@@ -60,7 +57,7 @@ impl Operation {
                 (names::MCP_SESSION_ID, info.session.as_deref()),
                 (names::ENDUSER_ID, info.caller_name()),
             ] {
-                span.data.attributes.extend(value.map(|value| attribute(key, value)));
+                value.map(|value| span.set(key, value));
             }
             info.link.iter().for_each(|link| span.link(link, Vec::new()));
         }
@@ -132,8 +129,8 @@ impl Host {
         let message = format!("refused a request: {reason}");
         let nowhere =
             SpanContext { trace_id: TraceId::INVALID, span_id: SpanId::INVALID, sampled: false };
-        let mut log = Log::new(Severity::Warn, message.clone(), &nowhere)
-            .with(names::BELLJAR_OUTCOME, "unauthenticated");
+        let mut log = Log::new(Severity::Warn, message.clone(), &nowhere);
+        log.set(names::BELLJAR_OUTCOME, "unauthenticated");
         log.data.event_name = names::event::BELLJAR_AUDIT.into();
         self.telemetry.service().log(log);
         notice(format!("warning: {message}"));
@@ -156,18 +153,17 @@ impl Host {
         let caller = info.caller_name();
         let (who, method) = (caller.unwrap_or("anyone"), operation.method);
         let body = [who, method, used.map_or("?", |item| &item.name), outcome].join(" ");
-        let mut log = Log::new(Severity::Info, body, &operation.span.context())
-            .with(names::MCP_METHOD_NAME, method)
-            .with(names::BELLJAR_OUTCOME, outcome)
-            .with(names::BELLJAR_DENIALS, incidents.denials.len());
+        let mut log = Log::new(Severity::Info, body, &operation.span.context());
+        log.set(names::MCP_METHOD_NAME, method)
+            .set(names::BELLJAR_OUTCOME, outcome)
+            .set(names::BELLJAR_DENIALS, incidents.denials.len());
         log.data.event_name = names::event::BELLJAR_AUDIT.into();
-        log.data.attributes.extend(caller.map(|name| attribute(names::ENDUSER_ID, name)));
+        caller.map(|name| log.set(names::ENDUSER_ID, name));
         log.data.attributes.extend(approval.into_iter().flat_map(Approval::attributes));
         if let Some(Item { name, component, .. }) = used {
-            log = log
-                .with(names::GEN_AI_TOOL_NAME, name)
-                .with(names::BELLJAR_COMPONENT, &component.stem)
-                .with(names::BELLJAR_DIGEST, component.digest());
+            log.set(names::GEN_AI_TOOL_NAME, name)
+                .set(names::BELLJAR_COMPONENT, &component.stem)
+                .set(names::BELLJAR_DIGEST, component.digest());
         }
         service.log(log);
     }

@@ -57,11 +57,10 @@ impl Recorder {
         if line.is_empty() {
             return;
         }
-        let Some(log) = self.new_log(Severity::Info, &line, self.current()) else { return };
-        match stream {
-            Stream::Stdout => self.emit(log.with(names::LOG_IOSTREAM, "stdout")),
-            Stream::Stderr => self.printed.held.push(log.with(names::LOG_IOSTREAM, "stderr")),
-        }
+        let Some(mut log) = self.new_log(Severity::Info, &line, self.current()) else { return };
+        let is_stdout = matches!(stream, Stream::Stdout);
+        log.set(names::LOG_IOSTREAM, if is_stdout { "stdout" } else { "stderr" });
+        if is_stdout { self.emit(log) } else { self.printed.held.push(log) }
     }
 
     /// Returns the panic's text, if the tool trapped.

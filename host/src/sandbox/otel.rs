@@ -60,11 +60,10 @@ impl Call {
             Status::Ok => recorder.set_status(index, StatusCode::Ok, ""),
             Status::Error(text) => recorder.set_status(index, StatusCode::Error, &text),
         }
-        let span = &mut recorder.span(index)?.data;
+        let span = recorder.span(index)?;
+        span.parent = parent.map(|it| it.span_id).or(span.parent);
+        let span = &mut span.data;
         span.set_kind(kind(data.span_kind));
-        if let Some(parent) = parent {
-            span.parent_span_id = parent.span_id.to_bytes().into();
-        }
         if started.is_none() {
             (span.start_time_unix_nano, span.end_time_unix_nano) = (start, end.max(start));
         }

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use bytes::Bytes;
 use foldhash::fast::RandomState;
 use parking_lot::Mutex;
-use prost::Message;
+use prost::encoding::{WireType, encode_key, encode_varint};
 use tokio::sync::Notify;
 
 use super::{DropReason, Signal, wire};
@@ -83,7 +83,7 @@ impl Queue {
         }
     }
 
-    pub fn push(&self, signal: Signal, resource: &Bytes, record: &impl Message) {
+    pub fn push(&self, signal: Signal, resource: &Bytes, record: &[u8]) {
         let key = (resource.as_ptr() as usize, signal);
         let mut guard = self.waiting.lock();
         let waiting = &mut *guard;
@@ -101,7 +101,9 @@ impl Queue {
             }
             _ => (lane.chunks.push_back_mut(Chunk { bytes: wire::empty_scope(), records: 0 }), 0),
         };
-        prost::encoding::message::encode(wire::RECORDS_FIELD, record, &mut chunk.bytes);
+        encode_key(wire::RECORDS_FIELD, WireType::LengthDelimited, &mut chunk.bytes);
+        encode_varint(record.len() as u64, &mut chunk.bytes);
+        chunk.bytes.extend_from_slice(record);
         chunk.records += 1;
         let added = chunk.bytes.len() - before;
         lane.records += 1;
@@ -175,18 +177,19 @@ impl Queue {
 
 #[cfg(test)]
 mod tests {
+    use prost::Message;
+
     use super::*;
-    use crate::otlp::Span;
 
     #[test]
     fn a_flood_loses_its_own_records_and_no_others() {
         let queue = Queue::new(100);
         let (loud, quiet) = (Bytes::from_static(b"loud"), Bytes::from_static(b"quiet"));
         for _ in 0..150 {
-            queue.push(Signal::Traces, &loud, &Span::default());
+            queue.push(Signal::Traces, &loud, b"span");
         }
         assert_eq!(queue.dropped(DropReason::QueueFull), 50);
-        queue.push(Signal::Traces, &quiet, &Span::default());
+        queue.push(Signal::Traces, &quiet, b"span");
 
         let batch = queue.take(Signal::Traces).unwrap();
         let sent = wire::split(batch.request.encode_to_vec().into()).unwrap();
