@@ -23,7 +23,16 @@ pub struct Tap {
 
 impl Tap {
     pub async fn start(service: &str) -> Result<Self> {
-        let relay = Telemetry::start(Config::from_env(service)?, Options::default())?;
+        Self::relaying(Config::from_env(service)?).await
+    }
+
+    /// Passes everything on to `endpoint` instead.
+    pub async fn towards(service: &str, endpoint: &str) -> Result<Self> {
+        Self::relaying(exporting_to(service, endpoint)?).await
+    }
+
+    async fn relaying(config: Config) -> Result<Self> {
+        let relay = Telemetry::start(config, Options::default())?;
         Ok(Self { receiver: Receiver::start(Some(relay.clone())).await?, relay })
     }
 
@@ -40,10 +49,7 @@ impl Tap {
 
     /// The same for this process.
     pub(crate) fn config(&self, service: &str) -> Result<Config> {
-        Config::load(service, |name| match name {
-            ENDPOINT => Some(self.receiver.url.clone()),
-            _ => crate::variable(name).filter(|_| KEPT.contains(&name)),
-        })
+        exporting_to(service, &self.receiver.url)
     }
 
     pub fn store(&self) -> &Store {
@@ -53,6 +59,13 @@ impl Tap {
     pub fn waterfall(&self, trace_id: &str) -> String {
         waterfall::draw(self.store(), trace_id, Detail::Spans)
     }
+}
+
+fn exporting_to(service: &str, endpoint: &str) -> Result<Config> {
+    Config::load(service, |name| match name {
+        ENDPOINT => Some(endpoint.into()),
+        _ => crate::variable(name).filter(|_| KEPT.contains(&name)),
+    })
 }
 
 impl Drop for Tap {

@@ -1,7 +1,10 @@
 //! Playing a scenario: switch its fault on, ask the agent, and check what happened.
 
 mod catalog;
+mod console;
+mod installed;
 mod operator;
+mod run;
 mod stage;
 
 use std::io::Write;
@@ -16,22 +19,36 @@ use tokio_util::sync::CancellationToken;
 
 use crate::shop::Fault;
 use catalog::{Act, Name, Scenario};
-use stage::{Run, Stage};
+use run::Run;
+use stage::Stage;
 
 const OUTAGE_PACE: Duration = Duration::from_secs(5);
 /// If the runner is killed, a shop that outlives it mends itself this much later.
 const FAULT_GRACE: Duration = Duration::from_secs(120);
 
+const EXAMPLES: &str = "\
+Examples:
+  belljar demo                  A healthy run, and its waterfall
+  belljar demo loop --console   An agent goes in circles; see it on a web page
+  belljar demo rogue            A runbook orders a restart, and the host holds it";
+
 #[derive(clap::Args)]
+#[command(override_usage = "belljar demo [OPTIONS] [SCENARIO]", after_help = EXAMPLES)]
 pub struct Args {
-    #[arg(value_enum)]
+    #[arg(value_enum, default_value = "demo", value_name = "SCENARIO")]
     name: Name,
+    /// Also show the run on a local web page, until stopped
+    #[arg(long, conflicts_with = "agent")]
+    console: bool,
+    /// The page's loopback port [default: a free one]
+    #[arg(long, requires = "console")]
+    port: Option<u16>,
     /// How long the outage lasts
     #[arg(long, default_value = "3m", value_parser = humantime::parse_duration)]
     duration: Duration,
-    /// The folder that holds the three on-call tools
-    #[arg(long, default_value = "tools", value_name = "DIR")]
-    tools: PathBuf,
+    /// The folder that holds the three on-call tools [default: the package's, or else ./tools]
+    #[arg(long, value_name = "DIR")]
+    tools: Option<PathBuf>,
     /// Use a running `sre-copilot traffic --listen`, with the token in ASK_TOKEN
     #[arg(long, requires = "shop", conflicts_with = "tools", value_name = "URL")]
     agent: Option<Url>,
@@ -48,10 +65,17 @@ pub async fn play(args: Args) -> Result<()> {
     let interrupt = on_interrupt();
     let mut stage = match args.agent.zip(args.shop) {
         Some((agent, shop)) => Stage::running(agent, shop)?,
-        None => Stage::start(args.tools, scenario.fault).await?,
+        None => Stage::start(args.tools.map_or_else(installed::tools, Ok)?, scenario.fault).await?,
     };
     if scenario.acts.iter().any(|act| act.decision.is_some()) {
         stage.add_operator(args.host).await?;
+    }
+    let console = match args.console {
+        true => Some(stage.open_console(args.port.unwrap_or(0)).await?),
+        false => None,
+    };
+    if let Some(console) = &console {
+        say(format_args!("The console is at {}\n", console.addresses.url))?;
     }
     say(format_args!("{}\n", scenario.story))?;
     let played = if args.name == Name::Outage {
@@ -62,15 +86,22 @@ pub async fn play(args: Args) -> Result<()> {
         act_by_act(&stage, &scenario, &interrupt).await
     };
     let mended = stage.switch(Fault::None, FAULT_GRACE).await;
-    played.and(mended)?;
-    say(format_args!("As expected: {}.", scenario.expected))
+    let trace_id = played?;
+    mended?;
+    say(format_args!("As expected: {}.", scenario.expected))?;
+    let Some(console) = console else { return Ok(()) };
+    let _history = stage.close();
+    say(format_args!("\nOpen  {}\nStop  Ctrl-C", console.page_of(&trace_id)))?;
+    console.serve_until(&interrupt).await
 }
 
+/// Gives the last run's trace id.
 async fn act_by_act(
     stage: &Stage,
     scenario: &Scenario,
     interrupt: &CancellationToken,
-) -> Result<()> {
+) -> Result<String> {
+    let mut trace_id = String::new();
     for act in &scenario.acts {
         say(format_args!("> {}\n", act.question))?;
         let run = match act.decision {
@@ -79,8 +110,9 @@ async fn act_by_act(
         };
         say(format_args!("\n{}", run.report))?;
         check(scenario, act, &run, interrupt)?;
+        trace_id = run.report.trace_id;
     }
-    Ok(())
+    Ok(trace_id)
 }
 
 /// Asks the questions of `sre-copilot traffic` until the time is up, then the scenario's own.
@@ -89,7 +121,7 @@ async fn under_traffic(
     scenario: &Scenario,
     duration: Duration,
     interrupt: &CancellationToken,
-) -> Result<()> {
+) -> Result<String> {
     let act = &scenario.acts[0];
     let started = Instant::now();
     for question in QUESTIONS.iter().cycle().take_while(|_| started.elapsed() < duration) {

@@ -9,7 +9,7 @@ use sre_copilot::options::{Behaviour, Prompt, RunOptions};
 use sre_copilot::report::{Status, Termination};
 
 use super::operator::Decision;
-use super::stage::Run;
+use super::run::Run;
 use crate::shop::Fault;
 
 const STATUS: &str = "get_service_status";

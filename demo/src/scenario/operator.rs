@@ -12,6 +12,8 @@ use reqwest::Url;
 use serde::Deserialize;
 use tokio::process::Command;
 
+use super::installed;
+
 const LOOK_EVERY: Duration = Duration::from_millis(250);
 
 #[derive(Clone, Copy)]
@@ -50,7 +52,7 @@ impl Operator {
 
     /// Runs a command of `belljar`, and gives what it printed.
     pub async fn belljar(&self, words: &[&str]) -> Result<Vec<u8>> {
-        let mut command = Command::new(std::env::current_exe()?.with_file_name("belljar"));
+        let mut command = Command::new(installed::program("belljar")?);
         command.args(words).args(&self.flags).env(self.variable.0, &self.variable.1);
         let output = command.stdin(Stdio::null()).output().await;
         let output = output.context("cannot start belljar; run `make build`")?;

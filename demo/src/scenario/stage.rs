@@ -3,26 +3,27 @@
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
-use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
-use belljar_telemetry::otlp::{Span, SpanKind};
-use belljar_telemetry::store::Stored;
+use anyhow::{Context, Result, bail, ensure};
 use belljar_telemetry::terminal;
 use reqwest::{Client, Url};
 use serde_json::{Value, json};
 use sre_copilot::options::RunOptions;
-use sre_copilot::report::{Report, Status};
+use sre_copilot::report::Report;
 use sre_copilot::tap::Tap;
 use tempfile::TempDir;
 use tokio::net::TcpListener;
 use tokio::process::Command;
 
 use super::catalog::TOOLS;
+use super::console::Console;
+use super::installed;
 use super::operator::{Decision, Operator};
+use super::run::Run;
 use crate::shop::{self, Fault};
 
+const OWN_SERVICE: &str = "belljar-demo";
 const HOST_SERVICE: &str = "mcp-ops-tools";
 const REQUEST_LIMIT: Duration = Duration::from_secs(300);
 
@@ -40,14 +41,6 @@ enum Agent {
     Running { url: Url, token: String },
 }
 
-pub struct Run {
-    pub report: Report,
-    /// What the processes exported. A running stack's go to its collector, so this is empty.
-    pub spans: Vec<Arc<Stored<Span>>>,
-    /// How many the shop saw meanwhile.
-    pub restarts: u64,
-}
-
 impl Stage {
     pub async fn start(tools: PathBuf, fault: Fault) -> Result<Self> {
         for tool in TOOLS {
@@ -59,7 +52,7 @@ impl Stage {
         tokio::spawn(shop::serve(listener, shop::Options::default()));
         // Short only where the demo waits it out, three times.
         let upstream_timeout = if fault == Fault::MetricsTimeout { "2s" } else { "20s" };
-        let tap = Box::new(Tap::start("belljar-demo").await?);
+        let tap = Box::new(Tap::start(OWN_SERVICE).await?);
         Self::new(shop, Agent::Started { tools, tap, upstream_timeout })
     }
 
@@ -102,6 +95,24 @@ impl Stage {
         operator.belljar(&add).await?;
         (*tools, self.operator) = (folder, Some(operator));
         Ok(())
+    }
+
+    /// From now on, the runs' telemetry goes to the console.
+    pub async fn open_console(&mut self, port: u16) -> Result<Console> {
+        let mut command = Command::new(installed::program("belljar")?);
+        self.set_variables(&mut command);
+        let Agent::Started { tools, tap, .. } = &mut self.agent else {
+            bail!("a running stack shows its traces in Grafana");
+        };
+        command.arg("console").arg(std::path::absolute(tools)?).arg(format!("--port={port}"));
+        let console = Console::start(&mut command).await?;
+        **tap = Tap::towards(OWN_SERVICE, &console.addresses.otlp_endpoint).await?;
+        Ok(console)
+    }
+
+    /// Sends on the last of the telemetry, and gives the folder that a console still reads.
+    pub fn close(self) -> TempDir {
+        self.scratch
     }
 
     pub async fn ask_and_decide(
@@ -171,7 +182,7 @@ impl Stage {
 
     /// Every option is a flag, so that no variable can make a scenario spend money.
     fn command(&self, tools: &Path, options: &RunOptions) -> Result<Command> {
-        let program = std::env::current_exe()?.with_file_name("sre-copilot");
+        let program = installed::program("sre-copilot")?;
         let mut command = Command::new(&program);
         // Away from the user's .env, whose timeouts and exporters would change the outcome.
         command.current_dir(program.with_file_name(""));
@@ -189,13 +200,18 @@ impl Stage {
         for (key, value) in json!(options).as_object().into_iter().flatten() {
             command.arg(format!("--{}={}", key.replace('_', "-"), flag_value(value)));
         }
+        self.set_variables(&mut command);
+        command.env_remove("AGENT_INSTRUCTIONS");
+        command.stdin(Stdio::null()).stdout(Stdio::piped()).kill_on_drop(true);
+        Ok(command)
+    }
+
+    /// What every host of the stage needs.
+    fn set_variables(&self, command: &mut Command) {
         // A manifest reads an empty variable as unset.
         command.env("SHOP_URL", self.shop.origin().ascii_serialization()).env("RUNBOOKS_DIR", "");
         // Staged faults do not belong in the user's own history.
         command.env("BELLJAR_STATE_DIR", self.scratch.path().join("state"));
-        command.env_remove("AGENT_INSTRUCTIONS");
-        command.stdin(Stdio::null()).stdout(Stdio::piped()).kill_on_drop(true);
-        Ok(command)
     }
 }
 
@@ -204,31 +220,5 @@ fn flag_value(value: &Value) -> String {
         Value::String(text) => text.clone(),
         Value::Array(items) => items.iter().map(flag_value).collect::<Vec<_>>().join(","),
         other => other.to_string(),
-    }
-}
-
-impl Run {
-    /// The tool of each failed call.
-    pub fn failures(&self) -> impl Iterator<Item = &str> {
-        let failed = self.report.tool_calls.iter().filter(|call| call.status == Status::Error);
-        failed.map(|call| call.tool.as_str())
-    }
-
-    /// Whether it took this many steps, and no call failed.
-    pub fn is_clean(&self, steps: u32) -> bool {
-        self.report.steps == steps && self.failures().next().is_none()
-    }
-
-    pub fn marked(&self, mark: &str) -> usize {
-        self.report.tool_calls.iter().filter(|call| call.mark.as_deref() == Some(mark)).count()
-    }
-
-    /// Whether the spans at hand have one root, and a SERVER span for each call that was sent.
-    pub fn is_one_tree(&self) -> bool {
-        let has = |id: &Vec<u8>| self.spans.iter().any(|span| span.span_id == *id);
-        let roots = self.spans.iter().filter(|span| !has(&span.parent_span_id)).count();
-        let served = self.spans.iter().filter(|span| span.kind() == SpanKind::Server).count();
-        let sent = self.report.tool_calls.iter().filter(|call| call.status != Status::Refused);
-        self.spans.is_empty() || (roots == 1 && served == sent.count())
     }
 }

@@ -5,6 +5,7 @@ mod approvals;
 mod call;
 mod calls;
 mod console;
+mod demo;
 mod grant;
 mod import;
 mod inspect;
@@ -43,6 +44,7 @@ use crate::source::openapi;
     version,
     after_help = "\
 Examples:
+  belljar demo                             Watch an agent use three tools
   belljar new weather --lang rust          Write a tool
   belljar call weather_greet '{\"name\": \"Ada\"}' --trace
   belljar serve tools                      Serve a folder over stdio"
@@ -68,6 +70,7 @@ enum Command {
     Approve(approvals::DecideArgs),
     /// Refuse a held write
     Decline(approvals::DecideArgs),
+    Demo(demo::Args),
     New(new::Args),
     Inspect(inspect::Args),
     Add(add::Args),
@@ -125,6 +128,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Approvals(args) => on_this_thread(approvals::list(args)),
         Command::Approve(args) => on_this_thread(approvals::decide(args, true)),
         Command::Decline(args) => on_this_thread(approvals::decide(args, false)),
+        Command::Demo(args) => demo::run(args),
         Command::New(args) => on_this_thread(new::run(args)),
         Command::Inspect(args) => on_this_thread(inspect::run(args)),
         Command::Add(args) => on_this_thread(add::run(args)),
