@@ -19,8 +19,10 @@ pub fn command(subcommand: &str) -> Result<Command> {
 
 /// The child's first step. A limit that is already lower stays.
 pub fn confine(cpu_seconds: u64, memory: u64) -> Result<()> {
+    // macOS counts all of the address space as data, and refuses a cap below what is mapped.
+    let memory = cfg!(target_os = "linux").then_some((Resource::Data, memory));
     for (resource, cap) in
-        [(Resource::Cpu, cpu_seconds), (Resource::Data, memory), (Resource::Core, 0)]
+        [(Resource::Cpu, cpu_seconds), (Resource::Core, 0)].into_iter().chain(memory)
     {
         let limit = getrlimit(resource);
         // Below the hard limit, at which the kill would look like anyone's.

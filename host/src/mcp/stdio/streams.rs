@@ -46,7 +46,8 @@ pub(super) fn open() -> Result<(Input, Output, Restore)> {
 /// Ends once nobody can read the output, which a write would show only when there is one to make.
 pub(super) async fn output_closed() {
     loop {
-        let mut watched = [PollFd::from_borrowed_fd(rustix::stdio::stdout(), PollFlags::empty())];
+        // macOS reports a hang-up only to those who ask for an event.
+        let mut watched = [PollFd::from_borrowed_fd(rustix::stdio::stdout(), PollFlags::OUT)];
         poll(&mut watched, Some(&Timespec::default())).ok();
         if watched[0].revents().intersects(PollFlags::ERR | PollFlags::HUP) {
             return;
