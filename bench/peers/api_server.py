@@ -1,4 +1,4 @@
-"""An OpenAPI description's tools on FastMCP. They are only listed."""
+"""An OpenAPI description's tools on FastMCP: `api_server.py DESCRIPTION BASE_URL`."""
 
 import json
 import sys
@@ -8,5 +8,5 @@ import httpx2
 from fastmcp import FastMCP  # type: ignore[import-not-found]  # It has an environment of its own.
 
 description = json.loads(Path(sys.argv[1]).read_bytes())
-client = httpx2.AsyncClient(base_url="http://api.invalid")
-FastMCP.from_openapi(description, client).run(show_banner=False)
+client = httpx2.AsyncClient(base_url=sys.argv[2])
+FastMCP.from_openapi(description, client).run(show_banner=False, log_level="WARNING")

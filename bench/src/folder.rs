@@ -12,6 +12,7 @@ pub const WORKLOAD: &str = "target/wasm32-wasip2/guest/workload.wasm";
 pub const PYTHON_ECHO: &str = "target/guests/echo_py.wasm";
 pub const JAVASCRIPT_ECHO: &str = "target/guests/echo_js.wasm";
 pub const QUICKJS_ECHO: &str = "target/guests/echo_qjs.wasm";
+pub const RUNBOOKS: &str = "target/wasm32-wasip2/guest/search_runbooks.wasm";
 pub const ACT_ECHO: &str = ".peers/bench/act_echo.wasm";
 
 pub fn read(component: &str) -> Result<Vec<u8>> {
@@ -41,6 +42,12 @@ impl Folder {
         Ok(Self(tempfile::Builder::new().prefix("folder").tempdir_in(parent)?.keep()))
     }
 
+    /// One that may already hold files.
+    pub fn at(path: PathBuf) -> Result<Self> {
+        std::fs::create_dir_all(&path)?;
+        Ok(Self(path))
+    }
+
     pub fn path(&self) -> &Path {
         &self.0
     }
@@ -65,8 +72,19 @@ impl Folder {
 
     /// Adds a manifest; or, for the stem `belljar`, the settings.
     pub fn configure(self, stem: &str, toml: &str) -> Result<Self> {
-        std::fs::write(self.0.join(format!("{stem}.toml")), toml)?;
+        self.write(&format!("{stem}.toml"), toml)?;
         Ok(self)
+    }
+
+    pub fn write(&self, name: &str, text: &str) -> Result<PathBuf> {
+        let file = self.0.join(name);
+        std::fs::write(&file, text)?;
+        Ok(file)
+    }
+
+    /// Runs `job` with an empty folder inside this one, and then removes it.
+    pub fn afresh<T>(&self, job: impl FnOnce(&Path) -> Result<T>) -> Result<T> {
+        job(tempfile::tempdir_in(&self.0)?.path())
     }
 
     /// Writes or replaces a component, atomically.

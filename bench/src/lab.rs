@@ -1,5 +1,6 @@
 //! What every measurement shares: the programs, their environment, the mock and a scratch folder.
 
+use std::cell::RefCell;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf, absolute};
 use std::sync::Arc;
@@ -11,24 +12,36 @@ use tempfile::TempDir;
 
 use crate::folder::Folder;
 use crate::mock::Mock;
+use crate::process::Process;
 use crate::server::Server;
 
-/// Kept between runs, so that only the first compiles.
 const CACHES: &str = "target/bench/caches";
 
 pub struct Lab {
     /// How long one measurement lasts.
     pub time: Duration,
     pub mock: Arc<Mock>,
+    /// Kept between runs, so that only the first compiles and downloads.
+    pub caches: PathBuf,
     belljar: PathBuf,
-    caches: PathBuf,
+    kept: RefCell<Vec<Process>>,
     scratch: TempDir,
 }
 
 impl Lab {
     pub fn new(belljar: &Path, time: Duration) -> Result<Self> {
         let (mock, scratch) = (Mock::start()?, TempDir::with_prefix("belljar-bench")?);
-        Ok(Self { time, mock, belljar: belljar.into(), caches: absolute(CACHES)?, scratch })
+        let (belljar, caches, kept) = (belljar.into(), absolute(CACHES)?, RefCell::default());
+        Ok(Self { time, mock, belljar, caches, kept, scratch })
+    }
+
+    /// Leaves a process running until [`Self::release`].
+    pub fn keep(&self, process: Process) {
+        self.kept.borrow_mut().push(process);
+    }
+
+    pub fn release(&self) {
+        self.kept.borrow_mut().clear();
     }
 
     pub fn folder(&self) -> Result<Folder> {
@@ -37,7 +50,8 @@ impl Lab {
 
     /// The binary with no arguments: default settings, exporting to the mock.
     pub fn belljar(&self) -> Server {
-        self.server(&self.belljar, &["--http", "127.0.0.1:0"])
+        self.program(&self.belljar)
+            .with_http_flags(&["--http", "127.0.0.1:0"])
             .env("BELLJAR_CACHE_DIR", self.caches.join("belljar"))
             .env("BELLJAR_STATE_DIR", self.scratch.path().join("state"))
             .exporting_to(&self.mock)
@@ -47,30 +61,19 @@ impl Lab {
         self.belljar().arg("serve").arg(folder.path())
     }
 
-    pub fn act(&self, component: impl Into<OsString>) -> Server {
-        let act = self.server(".peers/bench/venv/bin/act", &["--http", "-l", "127.0.0.1:0"]);
-        act.env("XDG_CACHE_HOME", &self.caches).args(["run", "--no-audit", "--mcp"]).arg(component)
+    /// Belljar, serving `component` as `echo`.
+    pub fn serve_echo(&self, component: &str) -> Result<Server> {
+        Ok(self.serve(&self.folder()?.add("echo", component)?))
     }
 
-    pub fn python(&self, tools: impl IntoIterator<Item = impl Into<OsString>>) -> Server {
-        let python = self.server(".peers/bench/venv/bin/python", &["--http"]);
-        python.arg("bench/peers/echo_server.py").args(tools)
+    /// A command on `folder`, which takes it as `--dir`.
+    pub fn command(&self, name: &str, folder: &Folder) -> Server {
+        self.belljar().args([name, "--dir"]).arg(folder.path())
     }
 
-    /// The official TypeScript SDK, of that major version.
-    pub fn node(&self, major: &str) -> Server {
-        self.server(".peers/bin/node", &[]).args(["tests/bench/echo.js", major])
-    }
-
-    pub fn fastmcp(&self, description: &str) -> Server {
-        let python = self.server(".peers/bench/fastmcp/bin/python", &[]);
-        python
-            .env("FASTMCP_CHECK_FOR_UPDATES", "off")
-            .args(["bench/peers/api_server.py", description])
-    }
-
-    fn server(&self, program: impl Into<OsString>, http_flags: &'static [&'static str]) -> Server {
-        Server::new(program.into(), http_flags, self.log())
+    /// Any program, with what it prints on stderr kept for [`Self::explain`].
+    pub fn program(&self, program: impl Into<OsString>) -> Server {
+        Server::new(program.into(), self.log())
     }
 
     fn log(&self) -> PathBuf {

@@ -4,7 +4,10 @@ mod client;
 mod folder;
 mod issuer;
 mod lab;
+mod line;
+mod measure;
 mod mock;
+mod peers;
 mod process;
 mod report;
 mod row;
@@ -16,7 +19,7 @@ mod wire;
 mod work;
 
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use clap::builder::PossibleValuesParser;
@@ -33,7 +36,7 @@ struct Cli {
     #[command(flatten)]
     compare: Compare,
     /// The binary to measure
-    #[arg(long, global = true, default_value = "target/release/belljar")]
+    #[arg(long, global = true, default_value = "target/dist/belljar")]
     belljar: PathBuf,
 }
 
@@ -52,11 +55,11 @@ struct Compare {
     /// Rows, or sets of rows
     #[arg(default_value = "headline", value_parser = PossibleValuesParser::new(rows::names()))]
     rows: Vec<String>,
-    /// How often each server is started and measured
-    #[arg(long, default_value_t = 5, value_parser = value_parser!(u32).range(1..))]
-    rounds: u32,
+    /// How often each server is measured [default: 5, or fewer for a slow row]
+    #[arg(long, value_parser = value_parser!(u32).range(1..))]
+    rounds: Option<u32>,
     /// How long one measurement lasts
-    #[arg(long, default_value = "750ms", value_parser = humantime::parse_duration)]
+    #[arg(long, default_value = "500ms", value_parser = humantime::parse_duration)]
     time: Duration,
     /// Measure only the contenders whose name holds this text, such as Belljar
     #[arg(long, default_value = "", hide_default_value = true)]
@@ -78,16 +81,22 @@ fn main() -> Result<()> {
 fn compare(lab: &Lab, options: &Compare) -> Result<()> {
     let (mut lines, mut failures) = (Vec::new(), Vec::new());
     for (name, build) in rows::select(&options.rows) {
-        eprintln!("measuring {name}");
+        let started = Instant::now();
         let mut fail = |error: anyhow::Error| {
             let error = format!("{name}: {:#}", lab.explain(error));
             eprintln!("{error}");
             failures.push(error);
         };
         match build(lab) {
-            Ok(row) => lines.extend(row.only(&options.only).measure(options.rounds, &mut fail)),
+            Ok(rows) => {
+                for row in rows {
+                    lines.extend(row.only(&options.only).measure(options.rounds, &mut fail));
+                }
+            }
             Err(error) => fail(error),
         }
+        lab.release();
+        eprintln!("measured {name} in {} s", started.elapsed().as_secs());
     }
 
     let caption = report::caption(options.rounds, options.time)?;

@@ -1,6 +1,7 @@
 //! All that a measured server talks to: an OTLP sink that only counts, an upstream, and a key
 //! server. They share a loopback port.
 
+use std::borrow::Cow;
 use std::net::{Ipv4Addr, TcpListener, TcpStream};
 use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 use std::sync::{Arc, OnceLock};
@@ -11,19 +12,19 @@ use anyhow::{Result, bail, ensure};
 use belljar_telemetry::count_records;
 
 use crate::wire::Connection;
+use crate::work::{Records, number_after};
 
 /// Paths under this one are answered, after [`UPSTREAM_DELAY`], with the path.
 pub const UPSTREAM: &str = "/wait";
 /// Likewise, at once.
 pub const QUICK_UPSTREAM: &str = "/now";
+/// Paths under this one are answered at once with JSON: the path, and a list of users. There are
+/// as many as a `records=N` in the path says, or else [`USUAL_USERS`].
+pub const USERS: &str = "/users";
+pub const USUAL_USERS: usize = 8;
+pub const USER: &str = r#"{"object":"user","key":"6794760a-1f15-45cd-9c65-0dfe42f5135a","name":"Ada Lovelace","type":"person","active":true,"visits":1815}"#;
 pub const KEYS: &str = "/keys";
 const UPSTREAM_DELAY: Duration = Duration::from_millis(50);
-
-#[derive(Clone, Copy, Default)]
-pub struct Records {
-    pub spans: u64,
-    pub logs: u64,
-}
 
 pub struct Mock {
     pub port: u16,
@@ -71,9 +72,15 @@ impl Mock {
         loop {
             let mut body = Vec::new();
             connection.read(&mut body)?;
-            let answer = self.answer(connection.subject(), body)?;
+            let (headers, answer): (_, Cow<str>) = match connection.subject() {
+                path if path.starts_with(USERS) => {
+                    ("content-type: application/json\r\n", users(path).into())
+                }
+                path => ("", self.answer(path, body)?.into()),
+            };
             let length = answer.len();
-            let response = format!("HTTP/1.1 200 OK\r\ncontent-length: {length}\r\n\r\n{answer}");
+            let response =
+                format!("HTTP/1.1 200 OK\r\n{headers}content-length: {length}\r\n\r\n{answer}");
             connection.write(response.as_bytes())?;
         }
     }
@@ -94,4 +101,9 @@ impl Mock {
         counter.fetch_add(count_records(body.into())? as u64, SeqCst);
         Ok("")
     }
+}
+
+fn users(path: &str) -> String {
+    let count = number_after(path.as_bytes(), "records=").map_or(USUAL_USERS, |it| it as usize);
+    format!(r#"{{"path":"{path}","users":[{}]}}"#, vec![USER; count].join(","))
 }

@@ -2,51 +2,82 @@
 
 use anyhow::{Error, Result};
 
+use crate::lab::Lab;
+use crate::line::{Entry, Line, Target};
+use crate::peers::Peer;
+use crate::server::Server;
 use crate::stats::Samples;
 
-#[derive(Clone, Copy)]
-pub enum Target {
-    /// More is better, and the ratio to the best reference should reach this.
-    RatioAtLeast(f64),
-    /// Less is better, and the ratio to the best reference should not pass this.
-    RatioAtMost(f64),
-    /// Less is better, and the figure itself should not pass this.
-    AtMost(f64),
+pub const ROUNDS: u32 = 5;
+
+/// Makes one round, and gives a figure for each metric.
+pub type Run = Box<dyn Fn() -> Result<Vec<f64>>>;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    /// Held to the targets.
+    Subject,
+    /// What subjects are compared with.
+    Reference,
+    /// Only reported.
+    Beside,
 }
 
 struct Contender {
     name: String,
-    is_subject: bool,
-    /// One round: a figure for each metric.
-    run: Box<dyn Fn() -> Result<Vec<f64>>>,
+    role: Role,
+    run: Run,
 }
 
 pub struct Row {
-    work: &'static str,
+    work: String,
     /// Each one's unit and target.
     metrics: Vec<(&'static str, Target)>,
     contenders: Vec<Contender>,
+    rounds: u32,
     rehearsed: bool,
 }
 
+impl From<Row> for Vec<Row> {
+    fn from(row: Row) -> Self {
+        vec![row]
+    }
+}
+
 impl Row {
-    pub fn new(work: &'static str, metrics: &[(&'static str, Target)]) -> Self {
-        Self { work, metrics: metrics.into(), contenders: Vec::new(), rehearsed: false }
+    pub fn new(work: &str, metrics: &[(&'static str, Target)]) -> Self {
+        let (work, metrics) = (work.into(), metrics.into());
+        Self { work, metrics, contenders: Vec::new(), rounds: ROUNDS, rehearsed: false }
     }
 
-    /// Adds a contender that is held to the targets.
     pub fn subject(self, name: &str, run: impl Fn() -> Result<Vec<f64>> + 'static) -> Self {
-        self.with(Contender { name: name.into(), is_subject: true, run: Box::new(run) })
+        self.with(Role::Subject, name, Box::new(run))
     }
 
-    /// Adds a contender that subjects are compared with.
     pub fn reference(self, name: &str, run: impl Fn() -> Result<Vec<f64>> + 'static) -> Self {
-        self.with(Contender { name: name.into(), is_subject: false, run: Box::new(run) })
+        self.with(Role::Reference, name, Box::new(run))
     }
 
-    fn with(mut self, contender: Contender) -> Self {
-        self.contenders.push(contender);
+    pub fn with(mut self, role: Role, name: &str, run: Run) -> Self {
+        self.contenders.push(Contender { name: name.into(), role, run });
         self
+    }
+
+    /// Adds Belljar and `peers`, all measured alike.
+    pub fn race(
+        self,
+        lab: &Lab,
+        belljar: Server,
+        peers: &[Peer],
+        run: impl Fn(Server) -> Run,
+    ) -> Self {
+        let row = self.subject("Belljar", run(belljar));
+        peers.iter().fold(row, |row, peer| row.with(peer.role, peer.name, run((peer.server)(lab))))
+    }
+
+    /// For a slow row: how many rounds it has, unless the command line says.
+    pub fn rounds(self, rounds: u32) -> Self {
+        Self { rounds, ..self }
     }
 
     /// Begins with a round that only fills the caches.
@@ -60,10 +91,10 @@ impl Row {
     }
 
     /// A round that fails is left out, and goes to `fail`.
-    pub fn measure(&self, rounds: u32, fail: &mut impl FnMut(Error)) -> Vec<Line> {
+    pub fn measure(&self, rounds: Option<u32>, fail: &mut impl FnMut(Error)) -> Vec<Line> {
         let mut counted = vec![Vec::new(); self.contenders.len()];
         let mut order: Vec<_> = self.contenders.iter().enumerate().collect();
-        for round in u32::from(!self.rehearsed)..=rounds {
+        for round in u32::from(!self.rehearsed)..=rounds.unwrap_or(self.rounds) {
             for (index, contender) in &order {
                 match (contender.run)() {
                     Ok(figures) => counted[*index].extend((round > 0).then_some(figures)),
@@ -74,57 +105,22 @@ impl Row {
         }
 
         let line = |(metric, &(unit, target)): (usize, _)| {
-            let entries = |is_subject| {
+            let entries = |role| {
                 let all = self.contenders.iter().zip(&counted);
-                all.filter(|(contender, _)| contender.is_subject == is_subject)
+                all.filter(|(contender, _)| contender.role == role)
                     .filter_map(|(contender, rounds)| {
                         let samples = Samples::new(rounds.iter().map(|it| it[metric]).collect())?;
                         Some(Entry { name: contender.name.clone(), samples })
                     })
                     .collect()
             };
-            let (subjects, references) = (entries(true), entries(false));
-            let complete = counted.iter().all(|rounds| !rounds.is_empty());
-            Line { work: self.work, unit, target, subjects, references, complete }
+            let (subjects, references) = (entries(Role::Subject), entries(Role::Reference));
+            let (work, beside) = (self.work.clone(), entries(Role::Beside));
+            let complete = (self.contenders.iter().zip(&counted))
+                .all(|(contender, rounds)| contender.role != Role::Reference || !rounds.is_empty());
+            Line { work, unit, target, subjects, references, beside, complete }
         };
         self.metrics.iter().enumerate().map(line).collect()
-    }
-}
-
-pub struct Entry {
-    pub name: String,
-    pub samples: Samples,
-}
-
-/// The outcome for one metric of a row.
-pub struct Line {
-    pub work: &'static str,
-    pub unit: &'static str,
-    pub target: Target,
-    pub subjects: Vec<Entry>,
-    pub references: Vec<Entry>,
-    /// Whether every contender has a figure. If not, the best may be missing.
-    complete: bool,
-}
-
-impl Line {
-    /// The subject's median over the best reference's.
-    pub fn ratio(&self, subject: &Entry) -> Option<f64> {
-        let medians = self.references.iter().map(|entry| entry.samples.median());
-        let best = match self.target {
-            Target::RatioAtLeast(_) => medians.reduce(f64::max),
-            Target::RatioAtMost(_) => medians.reduce(f64::min),
-            Target::AtMost(_) => None,
-        };
-        best.filter(|_| self.complete).map(|best| subject.samples.median() / best)
-    }
-
-    pub fn is_met(&self, subject: &Entry) -> Option<bool> {
-        Some(match self.target {
-            Target::RatioAtLeast(least) => self.ratio(subject)? >= least,
-            Target::RatioAtMost(most) => self.ratio(subject)? <= most,
-            Target::AtMost(most) => subject.samples.median() <= most,
-        })
     }
 }
 
@@ -137,11 +133,12 @@ mod tests {
             .subject("ours", || Ok(vec![90.0, 30.0]))
             .reference("quick", || Ok(vec![10.0, 20.0]))
             .reference("wide", || Ok(vec![30.0, 60.0]))
+            .with(Role::Beside, "native", Box::new(|| Ok(vec![900.0, 1.0])))
     }
 
     #[test]
     fn each_metric_is_held_to_its_own_best_reference() {
-        let lines = row().measure(3, &mut |error| panic!("{error}"));
+        let lines = row().measure(Some(3), &mut |error| panic!("{error}"));
         let verdict = |line: &Line| (line.ratio(&line.subjects[0]), line.is_met(&line.subjects[0]));
         assert_eq!(verdict(&lines[0]), (Some(3.0), Some(true)));
         assert_eq!(verdict(&lines[1]), (Some(1.5), Some(false)));
@@ -151,7 +148,7 @@ mod tests {
     fn a_reference_that_never_ran_leaves_no_ratio() {
         let mut failures = 0;
         let row = row().reference("broken", || Err(Error::msg("no")));
-        let lines = row.measure(2, &mut |_| failures += 1);
+        let lines = row.measure(Some(2), &mut |_| failures += 1);
         assert_eq!((failures, lines[0].ratio(&lines[0].subjects[0])), (2, None));
     }
 }

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs::File;
+use std::io::PipeReader;
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
@@ -10,11 +11,13 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
+use memchr::memmem;
 
-use crate::client::{Client, Era, Http, Link, Stdio};
+use crate::client::{Client, Dialect, Era, Http, Link, Stdio};
 use crate::mock::Mock;
 use crate::process::{Process, unbuilt};
-use crate::work::Work;
+use crate::stats::millis;
+use crate::work::{Work, wrong};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Transport {
@@ -32,20 +35,22 @@ pub struct Server {
     http_flags: &'static [&'static str],
     log: PathBuf,
     transport: Transport,
-    era: Era,
+    dialect: Dialect,
+    is_peer: bool,
     token: Option<String>,
     sink: Option<Arc<Mock>>,
 }
 
 impl Server {
-    pub fn new(program: OsString, http_flags: &'static [&'static str], log: PathBuf) -> Self {
+    pub fn new(program: OsString, log: PathBuf) -> Self {
         Self {
             words: vec![program],
             env: vec![("NO_PROXY", "127.0.0.1".into())],
-            http_flags,
+            http_flags: &[],
             log,
             transport: Transport::Pipes,
-            era: Era::Legacy,
+            dialect: Dialect::plain(Era::Legacy),
+            is_peer: false,
             token: None,
             sink: None,
         }
@@ -66,7 +71,24 @@ impl Server {
     }
 
     pub fn over(self, transport: Transport, era: Era) -> Self {
-        Self { transport, era, ..self }
+        self.speaking(transport, Dialect::plain(era))
+    }
+
+    pub fn speaking(self, transport: Transport, dialect: Dialect) -> Self {
+        Self { transport, dialect, ..self }
+    }
+
+    /// The arguments that make it serve HTTP on a free port.
+    pub fn with_http_flags(self, http_flags: &'static [&'static str]) -> Self {
+        Self { http_flags, ..self }
+    }
+
+    pub fn into_peer(self) -> Self {
+        Self { is_peer: true, ..self }
+    }
+
+    pub fn is_peer(&self) -> bool {
+        self.is_peer
     }
 
     pub fn with_token(self, token: &str) -> Self {
@@ -95,6 +117,22 @@ impl Server {
         Ok(output.stdout)
     }
 
+    /// The milliseconds that a command takes, which must print `expected`.
+    pub fn time_printing(&self, expected: &str) -> Result<f64> {
+        millis(|| {
+            let printed = self.output()?;
+            memmem::find(&printed, expected.as_bytes())
+                .ok_or_else(|| wrong("the command", &printed))
+        })
+    }
+
+    /// Starts a command that goes on running, and gives what it prints.
+    pub fn spawn_printing(&self) -> Result<(Process, PipeReader)> {
+        let (mut command, (printed, stdout)) = (self.command()?, std::io::pipe()?);
+        command.stdout(stdout);
+        Ok((Process::spawn(command)?, printed))
+    }
+
     pub fn start(&self) -> Result<Session> {
         let mut session = self.launch()?;
         session.client.handshake()?;
@@ -110,14 +148,14 @@ impl Server {
         let (process, link): (_, Box<dyn Link>) = if self.transport == Transport::Http {
             command.args(self.http_flags).stdout(std::process::Stdio::null());
             let mut process = Process::spawn(command)?;
-            let link = Http::new(process.await_port()?, self.era, self.token.as_deref());
+            let link = Http::new(process.await_port()?, &self.dialect, self.token.as_deref());
             (process, Box::new(link))
         } else {
             let ((stdin, requests), (replies, stdout)) = (self.channel()?, self.channel()?);
             command.stdin(stdin).stdout(stdout);
             (Process::spawn(command)?, Box::new(Stdio::new(requests, replies)))
         };
-        let client = Client::new(link, self.era);
+        let client = Client::new(link, self.dialect.clone());
         Ok(Session { process, client, transport: self.transport, sink: self.sink.clone() })
     }
 

@@ -6,8 +6,6 @@ use anyhow::{Result, anyhow};
 use belljar_telemetry::terminal::inert;
 use memchr::memmem::{self, Finder};
 
-use crate::mock::Records;
-
 const MARK_LENGTH: usize = 18;
 
 /// Starts the `text` of call `id`, so that no two are alike and no cached answer passes.
@@ -15,11 +13,18 @@ pub fn mark(id: u64) -> String {
     format!("payload-{id:010}")
 }
 
+#[derive(Clone, Copy, Default)]
+pub struct Records {
+    pub spans: u64,
+    pub logs: u64,
+}
+
 #[derive(Clone)]
 pub struct Work {
     pub tool: String,
     /// What each call must export.
     pub records: Records,
+    has_text: bool,
     padding: String,
     other_arguments: String,
     fails: bool,
@@ -32,11 +37,17 @@ impl Work {
         Self {
             tool: tool.into(),
             records: Records { spans: 1, logs: 0 },
+            has_text: true,
             padding: String::new(),
             other_arguments: String::new(),
             fails: false,
             holds: None,
         }
+    }
+
+    /// Calls a tool that takes no `text`, and whose answer must hold `expected`.
+    pub fn without_text(tool: &str, expected: &str) -> Self {
+        Self { has_text: false, ..Self::new(tool) }.holding(expected)
     }
 
     pub fn echo(bytes: usize) -> Self {
@@ -73,7 +84,18 @@ impl Work {
 
     /// Appends the arguments of call `id` to `json`.
     pub fn write_arguments(&self, id: u64, json: &mut String) {
-        json.extend([r#"{"text":""#, &mark(id), &self.padding, "\"", &self.other_arguments, "}"]);
+        if self.has_text {
+            json.extend([
+                r#"{"text":""#,
+                &mark(id),
+                &self.padding,
+                "\"",
+                &self.other_arguments,
+                "}",
+            ]);
+        } else {
+            json.extend(["{", self.other_arguments.trim_start_matches(','), "}"]);
+        }
     }
 
     pub fn check(&self, id: u64, reply: &[u8]) -> Result<()> {
@@ -81,7 +103,7 @@ impl Work {
         let echoed =
             after(reply, &mark(id)).is_some_and(|it| it.starts_with(self.padding.as_bytes()));
         let right = failed == self.fails
-            && (failed || echoed)
+            && (failed || echoed || !self.has_text)
             && self.holds.as_ref().is_none_or(|text| text.find(reply).is_some());
         if right { Ok(()) } else { Err(wrong(&format!("call {id} of {}", self.tool), reply)) }
     }

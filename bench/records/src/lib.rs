@@ -12,9 +12,11 @@ wit_bindgen::generate!({
             record order { customer: string, items: list<item> }
             record order-list { text: string, orders: list<order> }
             record number-list { text: string, numbers: list<u32> }
+            record byte-list { text: string, bytes: list<u8> }
 
             export orders: func(text: string, orders: list<order>) -> order-list;
             export numbers: func(text: string, numbers: list<u32>) -> number-list;
+            export bytes: func(text: string, bytes: list<u8>) -> byte-list;
         }
     ",
 });
@@ -28,6 +30,10 @@ impl Guest for Records {
 
     fn numbers(text: String, numbers: Vec<u32>) -> NumberList {
         NumberList { text, numbers }
+    }
+
+    fn bytes(text: String, bytes: Vec<u8>) -> ByteList {
+        ByteList { text, bytes }
     }
 }
 

@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use anyhow::Result;
 
-use super::{Era, Link};
+use super::{Dialect, Era, Link};
 use crate::wire::{Connection, readable};
 use crate::work::wrong;
 
@@ -22,15 +22,16 @@ pub struct Http {
 }
 
 impl Http {
-    pub fn new(port: u16, era: Era, token: Option<&str>) -> Self {
+    pub fn new(port: u16, dialect: &Dialect, token: Option<&str>) -> Self {
         let mut head = format!(
             "POST /mcp HTTP/1.1\r\nhost: 127.0.0.1:{port}\r\ncontent-type: application/json\r\n\
              accept: application/json, text/event-stream\r\nmcp-protocol-version: {}\r\n",
-            era.version()
+            dialect.version
         );
+        head.extend(dialect.headers.iter().map(|(name, value)| format!("{name}: {value}\r\n")));
         head.extend(token.map(|token| format!("authorization: Bearer {token}\r\n")));
         let (idle, busy, ready, request) = Default::default();
-        Self { port, era, head, in_session: false, idle, busy, ready, request }
+        Self { port, era: dialect.era(), head, in_session: false, idle, busy, ready, request }
     }
 
     /// Takes whichever response is whole first: waiting for one would hold up the others.
@@ -65,6 +66,10 @@ impl Link for Http {
     fn notify(&mut self, method: &str, message: &str) -> Result<()> {
         self.request(method, None, message)?;
         self.receive(&mut Vec::new())
+    }
+
+    fn reconnect(&mut self) {
+        self.idle.clear();
     }
 
     /// An event stream is left framed, since replies are only searched.

@@ -1,5 +1,6 @@
 //! An MCP client on one thread, with blocking I/O, so that it takes little of the servers' CPU.
 
+mod dialect;
 mod http;
 mod stdio;
 
@@ -8,33 +9,22 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use memchr::memmem;
+use serde_json::{Value, json};
 
+pub use self::dialect::{Dialect, Era};
 pub use self::http::Http;
 pub use self::stdio::Stdio;
-use crate::mock::Records;
-use crate::work::{Work, number_after, wrong};
+use crate::work::{Records, Work, number_after, wrong};
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Era {
-    /// With a handshake, and over HTTP a session.
-    Legacy,
-    Modern,
-}
-
-impl Era {
-    fn version(self) -> &'static str {
-        match self {
-            Self::Legacy => "2025-06-18",
-            Self::Modern => "2026-07-28",
-        }
-    }
-}
+const CALL: &str = "tools/call";
 
 /// Carries messages, each one line of JSON.
 pub trait Link {
     fn request(&mut self, method: &str, tool: Option<&str>, message: &str) -> Result<()>;
     fn notify(&mut self, method: &str, message: &str) -> Result<()>;
     fn receive(&mut self, message: &mut Vec<u8>) -> Result<()>;
+    /// Forgets idle connections, which the server may have closed.
+    fn reconnect(&mut self) {}
 }
 
 pub struct Client {
@@ -43,32 +33,32 @@ pub struct Client {
     /// The reply that came last.
     pub reply: Vec<u8>,
     link: Box<dyn Link>,
-    era: Era,
+    dialect: Dialect,
     era_meta: String,
     last_id: u64,
     message: String,
 }
 
 impl Client {
-    pub fn new(link: Box<dyn Link>, era: Era) -> Self {
-        let era_meta = match era {
+    pub fn new(link: Box<dyn Link>, dialect: Dialect) -> Self {
+        let era_meta = match dialect.era() {
             Era::Legacy => String::new(),
             Era::Modern => format!(
-                r#","io.modelcontextprotocol/protocolVersion":"{}","io.modelcontextprotocol/clientCapabilities":{{}}"#,
-                era.version()
+                r#","io.modelcontextprotocol/protocolVersion":"{}","io.modelcontextprotocol/clientCapabilities":{}"#,
+                dialect.version, dialect.capabilities
             ),
         };
         let (due, reply, message) = Default::default();
-        Self { due, reply, link, era, era_meta, last_id: 0, message }
+        Self { due, reply, link, dialect, era_meta, last_id: 0, message }
     }
 
     pub fn handshake(&mut self) -> Result<()> {
-        if self.era == Era::Modern {
+        if self.dialect.era() == Era::Modern {
             return Ok(());
         }
         let params = format!(
-            r#""protocolVersion":"{}","capabilities":{{}},"clientInfo":{{"name":"belljar-bench","version":"1"}},"#,
-            self.era.version()
+            r#""protocolVersion":"{}","capabilities":{},"clientInfo":{{"name":"belljar-bench","version":"1"}},"#,
+            self.dialect.version, self.dialect.capabilities
         );
         self.ask("initialize", &params)?;
         self.notify("notifications/initialized", "{}")
@@ -84,11 +74,45 @@ impl Client {
     pub fn send(&mut self, work: &Work) -> Result<u64> {
         self.due.spans += work.records.spans;
         self.due.logs += work.records.logs;
-        self.request("tools/call", Some(&work.tool), |id, json| {
-            json.extend([r#""name":""#, &work.tool, r#"","arguments":"#]);
-            work.write_arguments(id, json);
-            json.push(',');
-        })
+        let Some(call) = &self.dialect.call else {
+            return self.request(CALL, Some(&work.tool), |id, json| {
+                json.extend([r#""name":""#, &work.tool, r#"","arguments":"#]);
+                work.write_arguments(id, json);
+                json.push(',');
+            });
+        };
+        self.last_id += 1;
+        let (id, json) = (self.last_id, &mut self.message);
+        json.clear();
+        for piece in call.split('$') {
+            match piece {
+                "id" => write!(json, "{id}")?,
+                "tool" => json.push_str(&work.tool),
+                "arguments" => work.write_arguments(id, json),
+                text => json.push_str(text),
+            }
+        }
+        json.push('\n');
+        self.link.request(CALL, Some(&work.tool), json).map(|()| id)
+    }
+
+    /// Makes a call that is held for approval, and approves it. For stdio, before 2026-07-28.
+    pub fn call_approving(&mut self, work: &Work) -> Result<()> {
+        let id = self.send(work)?;
+        self.link.receive(&mut self.reply)?;
+        let question: Value = serde_json::from_slice(&self.reply)?;
+        if question["method"] != "elicitation/create" {
+            return Err(wrong("a call that needs approval", &self.reply));
+        }
+        let result = json!({"action": "accept", "content": {}});
+        let answer = json!({"jsonrpc": "2.0", "id": question["id"], "result": result});
+        self.link.notify("", &format!("{answer}\n"))?;
+        self.receive()?;
+        work.check(id, &self.reply)
+    }
+
+    pub fn reconnect(&mut self) {
+        self.link.reconnect();
     }
 
     /// Waits for a reply, and returns its id.

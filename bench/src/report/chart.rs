@@ -1,7 +1,7 @@
 //! A panel of bars for each metric, on its own scale. A bar is a median, and its whisker the range.
 
 use super::figure;
-use crate::row::{Entry, Line, Target};
+use crate::line::{Entry, Line, Target};
 
 const MARGIN: usize = 16;
 const PANEL_WIDTH: usize = 450;
@@ -19,7 +19,7 @@ pub fn chart(caption: &str, lines: &[Line]) -> String {
             let left = MARGIN + column * PANEL_WIDTH;
             panels += &format!("<g transform='translate({left} {top})'>\n{}</g>\n", panel(line));
         }
-        let bars = pair.iter().map(|line| line.subjects.len() + line.references.len()).max();
+        let bars = pair.iter().map(|line| line.subjects.len() + line.others().count()).max();
         top += (bars.unwrap_or_default() + 3) * STEP;
     }
     let (width, height) = (2 * (MARGIN + PANEL_WIDTH), top + STEP);
@@ -33,11 +33,11 @@ pub fn chart(caption: &str, lines: &[Line]) -> String {
 
 fn panel(line: &Line) -> String {
     let better = if matches!(line.target, Target::RatioAtLeast(_)) { "more" } else { "less" };
-    let mut svg = text("title", 0, 12, line.work);
+    let mut svg = text("title", 0, 12, &line.work);
     svg += &text("note", 0, 30, &format!("{}; {better} is better", line.unit));
 
     let subjects = line.subjects.iter().map(|entry| ("subject", entry));
-    let entries = subjects.chain(line.references.iter().map(|entry| ("reference", entry)));
+    let entries = subjects.chain(line.others().map(|entry| ("reference", entry)));
     let greatest = entries.clone().map(|(_, entry)| entry.samples.range().1).fold(1e-9, f64::max);
     for (index, (class, entry)) in entries.enumerate() {
         svg += &bar(class, entry, (index + 2) * STEP, BAR_WIDTH / greatest);

@@ -10,15 +10,17 @@ use anyhow::Result;
 pub use self::chart::chart;
 pub use self::table::table;
 use crate::process::{allowed_cpus, field};
+use crate::row::ROUNDS;
 
 /// What was run, and on what.
-pub fn caption(rounds: u32, time: Duration) -> Result<String> {
+pub fn caption(rounds: Option<u32>, time: Duration) -> Result<String> {
     let cores = allowed_cpus()?.len();
     let processor = field("/proc/cpuinfo".as_ref(), "model name");
     let processor = processor.unwrap_or_else(|_| std::env::consts::ARCH.into());
     let kernel = std::fs::read_to_string("/proc/sys/kernel/osrelease")?;
+    let rounds = rounds.map_or(format!("up to {ROUNDS}"), |rounds| rounds.to_string());
     Ok(format!(
-        "Median and range of {rounds} × {time:?}, on {cores} cores of {processor}, Linux {}.",
+        "Medians of {rounds} × {time:?}, on {cores} cores of {processor}, Linux {}.",
         kernel.trim()
     ))
 }

@@ -6,10 +6,11 @@ use anyhow::{Result, ensure};
 
 use crate::folder::{ECHO, Folder};
 use crate::lab::Lab;
+use crate::line::Target::{AtMost, RatioAtLeast};
+use crate::measure::median;
 use crate::row::Row;
-use crate::row::Target::{AtMost, RatioAtLeast};
 use crate::server::Server;
-use crate::stats::{Samples, millis};
+use crate::stats::millis;
 use crate::work::Work;
 
 const IN_FLIGHT: usize = 32;
@@ -17,10 +18,6 @@ const MILLION: usize = 1_000_000;
 
 fn echo_folder(lab: &Lab, history: &str) -> Result<Folder> {
     lab.folder()?.add("echo", ECHO)?.configure("belljar", &format!("[history]\n{history}"))
-}
-
-fn calls(lab: &Lab, folder: &Folder) -> Server {
-    lab.belljar().args(["calls", "--dir"]).arg(folder.path())
 }
 
 fn stored(calls: &Server) -> Result<usize> {
@@ -45,7 +42,7 @@ fn rate(server: &Server, calls: Option<&Server>, time: Duration) -> Result<Vec<f
 
 pub fn cost(lab: &Lab) -> Result<Row> {
     let (roomy, time) = (echo_folder(lab, "size = '4GiB'")?, lab.time);
-    let (on, calls) = (lab.serve(&roomy), calls(lab, &roomy));
+    let (on, calls) = (lab.serve(&roomy), lab.command("calls", &roomy));
     let full = lab.serve(&echo_folder(lab, "size = '16MiB'")?);
     let off = lab.serve(&echo_folder(lab, "enabled = false")?);
     Ok(Row::new("History on against off", &[("calls/s", RatioAtLeast(0.9))])
@@ -54,32 +51,34 @@ pub fn cost(lab: &Lab) -> Result<Row> {
         .reference("Belljar, off", move || rate(&off, None, time)))
 }
 
-pub fn million(lab: &Lab) -> Result<Row> {
+/// A folder whose history has `count` calls of `echo`, and a failed one at each end. Finding both
+/// means reading everything between.
+pub fn filled(lab: &Lab, count: usize) -> Result<Folder> {
     let (folder, work) = (echo_folder(lab, "size = '4GiB'")?, Work::echo(64));
-    // Failures at both ends, so that finding them means reading everything between.
-    let fail = lab.belljar().args(["call", "echo", "{}", "--dir"]).arg(folder.path());
+    let fail = lab.command("call", &folder).args(["echo", "{}"]);
     ensure!(fail.output().is_err(), "a call with no arguments succeeded");
-    lab.serve(&folder).measure(&work, IN_FLIGHT, |session| {
-        let mut made = 0;
-        while made < MILLION {
-            made += session.client.keep_busy(&work, IN_FLIGHT, Duration::from_secs(1))? as usize;
-        }
-        Ok(())
-    })?;
+    let mut session = lab.serve(&folder).start()?;
+    (0..count / IN_FLIGHT).try_for_each(|_| session.client.burst(&work, IN_FLIGHT))?;
+    session.finish()?;
     ensure!(fail.output().is_err(), "a call with no arguments succeeded");
+    Ok(folder)
+}
 
-    let failed = calls(lab, &folder).args(["--failed", "--json"]);
+pub fn million(lab: &Lab) -> Result<Row> {
+    let folder = filled(lab, MILLION)?;
+    let failed = lab.command("calls", &folder).args(["--failed", "--json"]);
     let found: Vec<serde_json::Value> = serde_json::from_slice(&failed.output()?)?;
     ensure!(found.len() == 2, "{} failures were found, of 2", found.len());
     let oldest = found[1]["id"].as_str().unwrap_or_default();
-    let trace = lab.belljar().args(["trace", oldest, "--dir"]).arg(folder.path());
-    let timed = |command: Server| {
-        let time = lab.time;
-        move || Ok(vec![Samples::gather(time, || millis(|| command.output()))?.median()])
-    };
+    let trace = lab.command("trace", &folder).arg(oldest);
+    let timed = |command: Server| median(lab, move || millis(|| command.output()));
     Ok(Row::new("A million calls in history", &[("ms", AtMost(200.0))])
-        .subject("Belljar, calls", timed(calls(lab, &folder)))
+        .subject("Belljar, calls", timed(lab.command("calls", &folder)))
         .subject("Belljar, calls --failed", timed(failed))
-        .subject("Belljar, calls --caller", timed(calls(lab, &folder).args(["--caller", "nobody"])))
-        .subject("Belljar, trace", timed(trace)))
+        .subject(
+            "Belljar, calls --caller",
+            timed(lab.command("calls", &folder).args(["--caller", "nobody"])),
+        )
+        .subject("Belljar, trace", timed(trace))
+        .rounds(3))
 }

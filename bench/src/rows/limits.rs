@@ -5,28 +5,26 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 
-use super::speed::against_peers;
 use crate::folder::{ECHO, WORKLOAD};
 use crate::lab::Lab;
+use crate::line::Target::AtMost;
 use crate::row::Row;
-use crate::row::Target::AtMost;
 use crate::stats::{Samples, millis};
 use crate::work::Work;
 
 pub fn idle(lab: &Lab) -> Result<Row> {
     let metrics = [("% of a core", AtMost(0.2)), ("wake-ups/s", AtMost(10.0))];
-    against_peers(lab, Row::new("Idle", &metrics), |server| {
-        let time = lab.time * 2;
-        move || {
-            server.measure(&Work::echo(64), 1, |session| {
-                // Lets the warm-up's spans leave.
-                sleep(Duration::from_millis(250));
-                let activity = session.process.watch(time)?;
-                let share = activity.cpu.div_duration_f64(time);
-                Ok(vec![share * 100.0, activity.wake_ups / time.as_secs_f64()])
-            })
-        }
-    })
+    let (server, time) = (lab.serve_echo(ECHO)?, lab.time * 3);
+    let run = move || {
+        server.measure(&Work::echo(64), 1, |session| {
+            // Lets the warm-up's spans leave.
+            sleep(Duration::from_millis(250));
+            let activity = session.process.watch(time)?;
+            let share = activity.cpu.div_duration_f64(time);
+            Ok(vec![share * 100.0, activity.wake_ups / time.as_secs_f64()])
+        })
+    };
+    Ok(Row::new("Idle", &metrics).subject("Belljar", run).rounds(3))
 }
 
 pub fn fairness(lab: &Lab) -> Result<Row> {

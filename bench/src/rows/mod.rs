@@ -1,13 +1,20 @@
 //! Every row, by name and set.
 
 mod api;
+mod approvals;
 mod commands;
+mod compile;
+mod echo;
+mod fetch;
+mod heavy;
 mod history;
 mod limits;
 mod npm;
 mod overload;
-mod speed;
+mod past;
+mod remote;
 mod start;
+mod tenfold;
 mod wide;
 
 use anyhow::Result;
@@ -15,55 +22,83 @@ use anyhow::Result;
 use crate::lab::Lab;
 use crate::row::Row;
 
-type Named = (&'static str, fn(&Lab) -> Result<Row>);
+type Named = (&'static str, fn(&Lab) -> Result<Vec<Row>>);
 
-const HEADLINE: &[Named] = &[
-    ("stdio", speed::stdio),
-    ("node", speed::node),
-    ("latency", speed::latency),
-    ("http", speed::http),
-    ("large", speed::large),
-    ("upstream", speed::upstream),
-    ("cores", speed::cores),
-    ("hundred", start::hundred),
-    ("languages", speed::languages),
-    ("tracing", speed::tracing),
-    ("idle", limits::idle),
-    ("fairness", limits::fairness),
-    ("timeout", limits::timeout),
-    ("overload", overload::open_loop),
-    ("history", history::cost),
-    ("million", history::million),
-    ("approvals", speed::approvals),
-    ("python-start", start::python),
-    ("api", api::github),
-    ("npm-add", npm::add),
-    ("npm-start", npm::start),
-    ("npm-calls", npm::calls),
-];
+/// Each function gives a row, or several.
+macro_rules! named {
+    ($($name:literal => $build:path,)*) => {
+        &[$(($name, |lab| $build(lab).map(Into::into)),)*]
+    };
+}
 
-const WIDE: &[Named] = &[
-    ("pipes", wide::pipes),
-    ("sockets", wide::sockets),
-    ("modern", wide::modern),
-    ("http-modern", wide::http_modern),
-    ("http-legacy", wide::http_legacy),
-    ("token", wide::token),
-    ("jwt", wide::jwt),
-    ("nested", wide::nested),
-    ("nested-sdk", wide::nested_sdk),
-    ("numbers", wide::numbers),
-    ("unicode", wide::unicode),
-    ("image", wide::image),
-    ("spans", wide::spans),
-    ("lines", wide::lines),
-    ("tools", wide::tools),
-    ("call", commands::call),
-    ("list", commands::list),
-    ("inspect", commands::inspect),
-    ("add", commands::add),
-    ("compile", commands::compile),
-];
+const HEADLINE: &[Named] = named! {
+    "stdio" => echo::stdio,
+    "latency" => echo::latency,
+    "fetch" => fetch::json,
+    "http" => echo::http,
+    "sessions" => echo::sessions,
+    "large" => echo::large,
+    "clients" => echo::clients,
+    "python" => echo::python,
+    "javascript" => echo::javascript,
+    "api-call" => api::call,
+    "remote" => remote::call,
+    "npm-ten" => npm::ten,
+    "edit" => compile::edit,
+    "bytes" => heavy::bytes,
+    "runbooks" => heavy::runbooks,
+    "upstream" => fetch::upstream,
+    "cores" => heavy::cores,
+    "tracing" => echo::tracing,
+    "history" => history::cost,
+    "million" => history::million,
+    "approvals" => fetch::approvals,
+    "hundred" => start::hundred,
+    "python-start" => start::python,
+    "first-list" => compile::first_list,
+    "api" => api::github,
+    "npm-add" => npm::add,
+    "npm-start" => npm::start,
+    "npm-calls" => npm::calls,
+    "idle" => limits::idle,
+    "fairness" => limits::fairness,
+    "timeout" => limits::timeout,
+    "overload" => overload::open_loop,
+};
+
+const WIDE: &[Named] = named! {
+    "pipes" => wide::pipes,
+    "sockets" => wide::sockets,
+    "modern" => wide::modern,
+    "http-modern" => wide::http_modern,
+    "http-legacy" => wide::http_legacy,
+    "token" => wide::token,
+    "jwt" => wide::jwt,
+    "nested" => wide::nested,
+    "nested-sdk" => wide::nested_sdk,
+    "numbers" => wide::numbers,
+    "unicode" => wide::unicode,
+    "image" => wide::image,
+    "spans" => wide::spans,
+    "lines" => wide::lines,
+    "tools" => wide::tools,
+    "npm-sizes" => npm::sizes,
+    "api-sizes" => api::responses,
+    "descriptions" => api::descriptions,
+    "remote-sizes" => remote::sizes,
+    "approve" => approvals::by_client,
+    "operator" => approvals::by_operator,
+    "recordings" => past::recordings,
+    "calls" => past::lists,
+    "traces" => past::traces,
+    "call" => commands::call,
+    "list" => commands::list,
+    "inspect" => commands::inspect,
+    "add" => commands::add,
+    "compile" => commands::compile,
+    "grant" => commands::grant,
+    "import" => remote::import,
+};
 
 const SETS: [(&str, &[Named]); 2] = [("headline", HEADLINE), ("wide", WIDE)];
 

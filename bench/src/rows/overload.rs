@@ -9,8 +9,8 @@ use anyhow::{Context, Result};
 use crate::client::Client;
 use crate::folder::WORKLOAD;
 use crate::lab::Lab;
+use crate::line::Target::AtMost;
 use crate::row::Row;
-use crate::row::Target::AtMost;
 use crate::work::Work;
 
 /// With a timeout of 1 s, a call that has waited for another cannot finish.
@@ -34,7 +34,8 @@ pub fn open_loop(lab: &Lab) -> Result<Row> {
     Ok(Row::new("Overload of a 600 ms tool with a 1 s timeout", &metrics)
         .subject("Belljar, 1.2x capacity", run(1.2))
         .subject("Belljar, 2x", run(2.0))
-        .subject("Belljar, 5x", run(5.0)))
+        .subject("Belljar, 5x", run(5.0))
+        .rounds(1))
 }
 
 fn offer(client: &mut Client, times_capacity: f64) -> Result<Vec<f64>> {

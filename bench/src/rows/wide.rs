@@ -3,58 +3,23 @@
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 
-use super::speed::echo_server;
+use super::tenfold::{self, Size, TIME_AND_MEMORY, calls};
 use crate::client::Era::{self, Legacy, Modern};
 use crate::folder::{ECHO, RECORDS, WORKLOAD, copy_stem};
 use crate::issuer::{Issued, issue};
 use crate::lab::Lab;
-use crate::row::{Row, Target};
+use crate::row::Row;
 use crate::server::Server;
 use crate::server::Transport::{self, Http, Pipes, Sockets};
 use crate::stats::{Samples, millis};
 use crate::work::Work;
 
-/// Ten times the job may cost ten times as much.
-pub const LINEAR: Target = Target::RatioAtMost(10.0);
-const METRICS: [(&str, Target); 2] = [("µs per call", LINEAR), ("peak MiB", LINEAR)];
-
-/// A number, and what it counts.
-pub type Size = (usize, &'static str);
-
-/// Adds ten times the usual size as the subject, and the usual size as its reference.
-pub fn tenfold<Run>(row: Row, (usual, unit): Size, at: impl Fn(usize) -> Result<Run>) -> Result<Row>
-where
-    Run: Fn() -> Result<Vec<f64>> + 'static,
-{
-    let name = |size| format!("{size} {unit}");
-    Ok(row.subject(&name(usual * 10), at(usual * 10)?).reference(&name(usual), at(usual)?))
-}
-
-fn calls(
-    lab: &Lab,
-    title: &'static str,
-    server: Server,
-    in_flight: usize,
-    usual: Size,
-    work: impl Fn(usize) -> Work,
-) -> Result<Row> {
-    tenfold(Row::new(title, &METRICS), usual, |size| {
-        let (server, work, time) = (server.clone(), work(size), lab.time);
-        Ok(move || {
-            server.measure(&work, in_flight, |session| {
-                let rate = session.rate(&work, in_flight, time)?;
-                Ok(vec![1e6 / rate, session.process.peak_memory()?])
-            })
-        })
-    })
-}
-
-fn echoes(lab: &Lab, title: &'static str, server: Server) -> Result<Row> {
+fn echoes(lab: &Lab, title: &str, server: Server) -> Result<Row> {
     calls(lab, title, server, 32, (100, "bytes"), Work::echo)
 }
 
-fn interface(lab: &Lab, title: &'static str, transport: Transport, era: Era) -> Result<Row> {
-    echoes(lab, title, echo_server(lab, ECHO)?.over(transport, era))
+fn interface(lab: &Lab, title: &str, transport: Transport, era: Era) -> Result<Row> {
+    echoes(lab, title, lab.serve_echo(ECHO)?.over(transport, era))
 }
 
 pub fn pipes(lab: &Lab) -> Result<Row> {
@@ -77,7 +42,7 @@ pub fn http_legacy(lab: &Lab) -> Result<Row> {
     interface(lab, "HTTP, 2025-06-18", Http, Legacy)
 }
 
-fn authenticated(lab: &Lab, title: &'static str, settings: &str, token: &str) -> Result<Row> {
+fn authenticated(lab: &Lab, title: &str, settings: &str, token: &str) -> Result<Row> {
     let folder = lab.folder()?.add("echo", ECHO)?.configure("belljar", settings)?;
     echoes(lab, title, lab.serve(&folder).over(Http, Modern).with_token(token))
 }
@@ -95,7 +60,7 @@ pub fn jwt(lab: &Lab) -> Result<Row> {
 /// One call at a time to `component`, which is served under the stem `wide`.
 fn input(
     lab: &Lab,
-    title: &'static str,
+    title: &str,
     component: &str,
     usual: Size,
     work: impl Fn(usize) -> Work,
@@ -154,13 +119,12 @@ pub fn lines(lab: &Lab) -> Result<Row> {
 }
 
 pub fn tools(lab: &Lab) -> Result<Row> {
-    tenfold(Row::new("tools/list", &METRICS), (100, "tools"), |count| {
+    tenfold::row("tools/list", TIME_AND_MEMORY, (100, "tools"), |count| {
         let folder = lab.folder()?.add_copies(count, ECHO)?;
-        let compile = lab.belljar().arg("list").arg(folder.path());
+        // Compiling them all can take longer than the first list waits.
+        lab.belljar().arg("list").arg(folder.path()).output()?;
         let (server, time) = (lab.serve(&folder), lab.time);
-        Ok(move || {
-            // Compiling them all can take longer than the first list waits.
-            compile.output()?;
+        Ok(Box::new(move || {
             server.measure(&Work::new(copy_stem(0) + "_echo"), 1, |session| {
                 let mut list = || {
                     let listed = session.client.list()?;
@@ -171,6 +135,6 @@ pub fn tools(lab: &Lab) -> Result<Row> {
                 let times = Samples::gather(time, || millis(&mut list))?;
                 Ok(vec![times.median() * 1e3, session.process.peak_memory()?])
             })
-        })
+        }))
     })
 }

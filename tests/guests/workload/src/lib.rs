@@ -29,6 +29,30 @@ fn fetch(text: &str, url: &str) -> Result<String> {
     Ok(http::get(url).segment(text).send()?.error_for_status()?.text().into_owned())
 }
 
+/// Posts `body` to `url`, with `text` as its last segment, and returns the response's.
+#[tool]
+fn post(text: &str, url: &str, body: &str) -> Result<String> {
+    Ok(http::post(url).segment(text).body(body).send()?.error_for_status()?.text().into_owned())
+}
+
+#[derive(Deserialize)]
+struct Users {
+    path: String,
+    users: Vec<User>,
+}
+
+#[derive(Deserialize)]
+struct User {
+    active: bool,
+}
+
+/// Fetches a list of users as JSON, and counts the active ones.
+#[tool]
+fn status(text: &str, url: &str) -> Result<String> {
+    let Users { path, users } = http::get(url).segment(text).send()?.error_for_status()?.json()?;
+    Ok(format!("{path}: {} active", users.iter().filter(|user| user.active).count()))
+}
+
 /// Spins for ever.
 #[tool]
 fn spin(text: &str) {
