@@ -10,7 +10,7 @@ use wasmtime::component::{Component, InstancePre, Linker};
 use super::cache::Cache;
 use super::{
     State, client, clocks, compile, engine, env, file_access, http, limits, logging, npm_engine,
-    otel, sockets, tracing, workers,
+    otel, random, sockets, tracing, workers,
 };
 
 const WASM_PAGE: u64 = 64 << 10;
@@ -68,6 +68,7 @@ impl ProgramLoader {
             http::link,
             clocks::link,
             file_access::link,
+            random::link,
             sockets::link,
             tracing::link,
             logging::link,

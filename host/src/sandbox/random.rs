@@ -3,10 +3,12 @@
 use std::convert::Infallible;
 
 use rand::TryRng;
+use wasmtime::component::Linker;
+use wasmtime::{Result, ensure};
 use wasmtime_wasi::WasiCtxBuilder;
 
-use super::Environment;
 use super::call::CallSlot;
+use super::{Environment, State, WASI};
 
 const MAX_RANDOM_BYTES: u64 = 4 << 20;
 
@@ -46,9 +48,30 @@ impl TryRng for Random {
     }
 }
 
+/// WASI would draw each byte on its own, and Python takes 2,496 as each instance starts.
+pub(super) fn link(linker: &mut Linker<State>) -> Result<()> {
+    for (interface, function) in
+        [("random", "get-random-bytes"), ("insecure", "get-insecure-random-bytes")]
+    {
+        let mut interface = linker.instance(&format!("wasi:random/{interface}@{WASI}"))?;
+        interface.func_wrap(function, |store, (length,): (u64,)| {
+            ensure!(
+                length <= MAX_RANDOM_BYTES,
+                "it asked for {length} random bytes at once, over the limit of {MAX_RANDOM_BYTES}"
+            );
+            let environment = store.data().environment().expect("a guest runs only in a call");
+            let mut bytes = vec![0; length as usize];
+            // A recording counts one draw for each of these bytes.
+            let draw = if environment.tape.get().is_some() { 1 } else { bytes.len().max(1) };
+            bytes.chunks_mut(draw).for_each(|piece| environment.fill_random(piece));
+            Ok((bytes,))
+        })?;
+    }
+    Ok(())
+}
+
 pub(super) fn provide(wasi: &mut WasiCtxBuilder, call: &CallSlot) {
-    wasi.max_random_size(MAX_RANDOM_BYTES)
-        .insecure_random_seed(u128::from_le_bytes(Random(call.clone()).draw()))
+    wasi.insecure_random_seed(u128::from_le_bytes(Random(call.clone()).draw()))
         .secure_random(Random(call.clone()))
         .insecure_random(Random(call.clone()));
 }
