@@ -1,7 +1,8 @@
 //! Compiled code on disk, keyed by the component's digest and the engine.
 //!
-//! An entry is native code followed by its CRC-32. The checksum catches damage; only the folder's
-//! privacy keeps out a forgery, so a folder that others can write to is not used.
+//! An entry is native code, of a component or of a runtime's functions, followed by its CRC-32.
+//! The checksum catches damage; only the folder's privacy keeps out a forgery, so a folder that others
+//! can write to is not used.
 
 use std::fs::File;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -11,6 +12,7 @@ use std::sync::Once;
 use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
+use aws_lc_rs::digest::{SHA256, digest};
 use belljar_telemetry::folders;
 use belljar_telemetry::terminal::notice;
 use cap_std::fs::Dir;
@@ -19,10 +21,11 @@ use rustix::fs::{FallocateFlags, fallocate};
 use tempfile::NamedTempFile;
 use wasmtime::component::Component;
 
-use super::{compile, engine};
+use super::{compile, engine, functions};
 
 const MAX_BYTES: u64 = 2 << 30;
-const SUFFIX: &str = ".cwasm";
+const COMPONENT: &str = ".cwasm";
+const FUNCTIONS: &str = ".functions";
 /// The CRC-32 of any bytes followed by their own.
 const INTACT: u32 = 0x2144_df1c;
 
@@ -42,14 +45,14 @@ impl Cache {
         self.folder.as_deref()
     }
 
-    fn entry(&self, digest: &str) -> Option<PathBuf> {
-        Some(self.folder()?.join(format!("{digest}-{:016x}{SUFFIX}", self.engine_key)))
+    fn entry(&self, digest: &str, suffix: &str) -> Option<PathBuf> {
+        Some(self.folder()?.join(format!("{digest}-{:016x}{suffix}", self.engine_key)))
     }
 
     /// The code is mapped from a copy that is unlinked at once, so nothing can change it under a call.
     #[expect(unsafe_code, reason = "loading native code cannot be checked")]
     pub fn get(&self, digest: &str) -> Option<Component> {
-        let (entry, engine) = (File::open(self.entry(digest)?).ok()?, engine::shared());
+        let (entry, engine) = (File::open(self.entry(digest, COMPONENT)?).ok()?, engine::shared());
         if let Ok(copy) = private_copy(&entry, self.folder()?)
             // SAFETY: only this user can write to the folder, the checksum holds, and the copy loses
             // its name before any of it runs.
@@ -59,14 +62,17 @@ impl Cache {
         }
         // The folder is full or read-only, or its files may not be executed.
         let mut code = Vec::new();
-        copy_intact(&File::open(self.entry(digest)?).ok()?, &mut code).ok()?;
+        copy_intact(&File::open(self.entry(digest, COMPONENT)?).ok()?, &mut code).ok()?;
         // SAFETY: as above.
         unsafe { Component::deserialize(engine, code) }.ok()
     }
 
     #[expect(unsafe_code, reason = "loading native code cannot be checked")]
     pub fn compile(&self, bytes: &[u8], key: Option<&str>) -> Result<Component> {
-        let compiled = compile::in_child_process(bytes, key.and_then(|key| self.entry(key)))?;
+        let entry = key.and_then(|key| self.entry(key, COMPONENT));
+        let runtime = functions::runtime(bytes).map(|code| hex::encode(digest(&SHA256, code)));
+        let functions = runtime.and_then(|runtime| self.entry(&runtime, FUNCTIONS));
+        let compiled = compile::in_child_process(bytes, entry, functions)?;
         if let Some(component) = key.and_then(|key| self.get(key)) {
             return Ok(component);
         }
@@ -124,8 +130,9 @@ pub(super) fn store(entry: &Path, compiled: &[u8]) -> Result<()> {
 
 /// Removes the entries used longest ago. Other hosts may be doing the same.
 fn make_room(dir: &Dir, keep_bytes: u64) -> Result<()> {
+    let is_ours = |name: &String| name.ends_with(COMPONENT) || name.ends_with(FUNCTIONS);
     let described = dir.entries()?.flatten().filter_map(|entry| {
-        let name = entry.file_name().into_string().ok().filter(|name| name.ends_with(SUFFIX))?;
+        let name = entry.file_name().into_string().ok().filter(is_ours)?;
         let metadata = entry.metadata().ok()?;
         Some((metadata.modified().ok()?, metadata.len(), name))
     });
@@ -149,7 +156,7 @@ mod tests {
     fn damage_is_noticed_and_the_oldest_entry_goes_first() {
         let folder = tempfile::tempdir().unwrap();
         let open = |name| File::open(folder.path().join(name)).unwrap();
-        for name in ["old.cwasm", "new.cwasm"] {
+        for name in ["old.cwasm", "old.functions", "new.cwasm"] {
             store(&folder.path().join(name), b"code").unwrap();
             copy_intact(&open(name), &mut Vec::new()).unwrap();
         }
@@ -157,11 +164,13 @@ mod tests {
         dir.write("notes.txt", "not ours to remove").unwrap();
         assert!(copy_intact(&open("notes.txt"), &mut Vec::new()).is_err());
 
-        open("old.cwasm").set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        for name in ["old.cwasm", "old.functions"] {
+            open(name).set_modified(SystemTime::UNIX_EPOCH).unwrap();
+        }
         make_room(&dir, 8).unwrap();
         assert_eq!(
-            ["old.cwasm", "new.cwasm", "notes.txt"].map(|it| dir.exists(it)),
-            [false, true, true]
+            ["old.cwasm", "old.functions", "new.cwasm", "notes.txt"].map(|it| dir.exists(it)),
+            [false, false, true, true]
         );
     }
 }

@@ -5,11 +5,14 @@ use std::io::{Read, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anyhow::{Context, Result, bail, ensure};
 use rustix::process::Signal;
 use wasmparser::Parser;
 
+use super::functions::Functions;
 use super::{cache, child, engine};
 
 pub const MAX_COMPONENT_BYTES: u64 = 256 << 20;
@@ -26,9 +29,22 @@ pub struct CompileArgs {
     /// Where the cache keeps this component's code
     #[arg(long)]
     entry: Option<PathBuf>,
+    /// Where the cache keeps the functions of this component's runtime
+    #[arg(long)]
+    functions: Option<PathBuf>,
     /// Compile for a host whose address space is limited
     #[arg(long)]
     compact: bool,
+    /// End with the host, however large the component
+    #[arg(long)]
+    end_with_host: bool,
+}
+
+static END_WITH_HOST: AtomicBool = AtomicBool::new(false);
+
+/// For a process whose next start will not want what it is compiling now.
+pub fn end_compiles_with_host() {
+    END_WITH_HOST.store(true, Relaxed);
 }
 
 pub(super) fn is_large(bytes: usize) -> bool {
@@ -54,12 +70,18 @@ pub fn check_header(bytes: &[u8]) -> Result<()> {
     Ok(())
 }
 
-/// Returns the serialized native code, which the child has also put at `entry`. A failure that may
-/// pass is an `io::Error`.
-pub(super) fn in_child_process(bytes: &[u8], entry: Option<PathBuf>) -> Result<Vec<u8>> {
+/// Returns the serialized native code, which the child has also put at `entry`. With no `entry`, it
+/// only reads `functions`. A failure that may pass is an `io::Error`.
+pub(super) fn in_child_process(
+    bytes: &[u8],
+    entry: Option<PathBuf>,
+    functions: Option<PathBuf>,
+) -> Result<Vec<u8>> {
     let mut child = child::command(COMPILE_COMMAND)?
         .args(entry.iter().flat_map(|entry| [Path::new("--entry"), entry]))
+        .args(functions.iter().flat_map(|file| [Path::new("--functions"), file]))
         .args(engine::is_compact().then_some("--compact"))
+        .args(END_WITH_HOST.load(Relaxed).then_some("--end-with-host"))
         // A client that gives up on the host may kill its whole group.
         .process_group(0)
         .stderr(Stdio::piped())
@@ -104,7 +126,8 @@ pub fn compile_standard_input(args: CompileArgs) -> Result<()> {
 
 /// A large compile outlives a host that is stopped, so that the next start finds it done. Hosts
 /// that share a cache run one such at a time.
-fn compile(bytes: &[u8], CompileArgs { entry, compact }: CompileArgs) -> Result<Vec<u8>> {
+fn compile(bytes: &[u8], args: CompileArgs) -> Result<Vec<u8>> {
+    let CompileArgs { entry, functions, compact, end_with_host } = args;
     let shared = entry.as_deref().filter(|_| is_large(bytes.len()));
     let turn = shared.and_then(|entry| File::open(entry.parent()?).ok());
     let _turn = turn.filter(|folder| folder.lock().is_ok());
@@ -113,16 +136,29 @@ fn compile(bytes: &[u8], CompileArgs { entry, compact }: CompileArgs) -> Result<
         if File::open(entry).is_ok_and(|entry| cache::copy_intact(&entry, &mut compiled).is_ok()) {
             return Ok(compiled);
         }
-        die_with_parent(false)?;
+        die_with_parent(end_with_host)?;
     }
-    let compiled = wasmtime::Engine::new(&engine::config(compact))?.precompile_component(bytes)?;
-    // The host notices if this failed, and warns.
-    entry.map(|entry| cache::store(&entry, &compiled));
+    let mut config = engine::config(compact);
+    let functions = functions.map(|file| (Arc::new(Functions::read(&file)), file));
+    if let Some((functions, _)) = &functions {
+        config.enable_incremental_compilation(functions.clone())?;
+    }
+    let compiled = wasmtime::Engine::new(&config)?.precompile_component(bytes)?;
+    if let Some(entry) = entry {
+        functions.map(|(functions, file)| functions.write(&file));
+        // The host notices if this failed, and warns.
+        cache::store(&entry, &compiled).ok();
+    }
     Ok(compiled)
 }
 
+#[cfg(target_os = "linux")]
 fn die_with_parent(dies: bool) -> Result<()> {
-    #[cfg(target_os = "linux")]
-    rustix::process::set_parent_process_death_signal(dies.then_some(Signal::KILL))?;
+    Ok(rustix::process::set_parent_process_death_signal(dies.then_some(Signal::KILL))?)
+}
+
+/// Only Linux has such a signal. Elsewhere an orphan ends with its work, or at its limit.
+#[cfg(not(target_os = "linux"))]
+fn die_with_parent(_: bool) -> Result<()> {
     Ok(())
 }

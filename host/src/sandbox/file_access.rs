@@ -8,7 +8,7 @@ use bytes::Bytes;
 use parking_lot::Mutex;
 use wasmtime::StoreContextMut;
 use wasmtime::component::{Linker, Resource, ResourceTable};
-use wasmtime_wasi::filesystem::{Descriptor, WasiFilesystemView};
+use wasmtime_wasi::filesystem::WasiFilesystemView;
 use wasmtime_wasi::p2::bindings::filesystem::preopens::Host as _;
 use wasmtime_wasi::p2::bindings::filesystem::types::{
     DescriptorFlags, ErrorCode, HostDescriptor, NewTimestamp, OpenFlags, PathFlags,
@@ -17,13 +17,13 @@ use wasmtime_wasi::p2::{
     DynOutputStream, FsResult, OutputStream, Pollable, StreamError, StreamResult,
 };
 
+use super::cached_files::{self, Handle, file_of};
 use super::call::CallSlot;
 use super::{State, WASI};
 
 /// Each holds a thread. With this many, a component gets no files until some return.
 pub const MAX_BLOCKED_FILES: usize = 32;
 
-type Handle = Resource<Descriptor>;
 type Answer<T> = wasmtime::Result<(Result<T, ErrorCode>,)>;
 
 #[derive(Debug, thiserror::Error)]
@@ -37,12 +37,7 @@ pub(super) struct BlockedFiles(Mutex<Vec<Weak<File>>>);
 impl BlockedFiles {
     pub fn close_all(&self, mut handles: ResourceTable) {
         let descriptors = handles.iter_mut().filter_map(|handle| handle.downcast_ref());
-        let mut files: Vec<_> = descriptors
-            .map(|descriptor| match descriptor {
-                Descriptor::File(file) => Arc::downgrade(&file.file),
-                Descriptor::Dir(dir) => Arc::downgrade(&dir.dir),
-            })
-            .collect();
+        let mut files: Vec<_> = descriptors.map(|it| Arc::downgrade(file_of(it))).collect();
         drop(handles);
         files.retain(|file| file.strong_count() > 0);
         self.0.lock().append(&mut files);
@@ -67,19 +62,23 @@ fn answer<T>(result: FsResult<T>) -> Answer<T> {
 }
 
 /// Replaces functions of `descriptor` with ones that note their use, and that refuse a read-only
-/// call where `writes` holds.
+/// call where `writes` holds. `cached` may answer in WASI's place.
 macro_rules! guard {
-    ($types:ident: $($name:literal $function:ident($($argument:ident: $type:ty),*) writes $writes:expr;)*) => {$(
+    ($types:ident, $state:ident, $handle:ident: $($name:literal $function:ident($($argument:ident: $type:ty),*) writes $writes:expr $(, cached $cached:expr)?;)*) => {$(
         $types.func_wrap_async(
             concat!("[method]descriptor.", $name),
-            |mut store: StoreContextMut<'_, State>, (handle, $($argument),*): (Handle, $($type),*)| {
+            |mut store: StoreContextMut<'_, State>, ($handle, $($argument),*): (Handle, $($type),*)| {
                 Box::new(async move {
                     let writes: bool = $writes;
                     if writes && !may_write(&store.data().call) {
                         return Ok((Err(ErrorCode::ReadOnly),));
                     }
-                    store.data_mut().looked_into_mounts = true;
-                    answer(store.data_mut().filesystem().$function(handle, $($argument),*).await)
+                    let $state = store.data_mut();
+                    $state.looked_into_mounts = true;
+                    $(if let Some(found) = $cached.await {
+                        return answer(found);
+                    })?
+                    answer($state.filesystem().$function($handle, $($argument),*).await)
                 })
             },
         )?;
@@ -98,14 +97,17 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
 
     let mut types = linker.instance(&format!("wasi:filesystem/types@{WASI}"))?;
     // Only these lead past a mount's own folder, whose status says nothing of what it holds.
-    guard! { types:
+    guard! { types, state, handle:
         "read-directory" read_directory() writes false;
-        "stat-at" stat_at(follow: PathFlags, path: String) writes false;
-        "metadata-hash-at" metadata_hash_at(follow: PathFlags, path: String) writes false;
+        "stat-at" stat_at(follow: PathFlags, path: String) writes false,
+            cached cached_files::stat_at(state, &handle, follow, &path);
+        "metadata-hash-at" metadata_hash_at(follow: PathFlags, path: String) writes false,
+            cached cached_files::metadata_hash_at(state, &handle, follow, &path);
         "readlink-at" readlink_at(path: String) writes false;
         "open-at" open_at(follow: PathFlags, path: String, how: OpenFlags, mode: DescriptorFlags)
             writes how.intersects(OpenFlags::CREATE | OpenFlags::TRUNCATE)
-                || mode.contains(DescriptorFlags::WRITE);
+                || mode.contains(DescriptorFlags::WRITE),
+            cached cached_files::open_at(state, &handle, follow, &path, how, mode);
         "write" write(bytes: Vec<u8>, offset: u64) writes true;
         "set-size" set_size(size: u64) writes true;
         "set-times" set_times(accessed: NewTimestamp, modified: NewTimestamp) writes true;
@@ -117,6 +119,12 @@ pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
         "symlink-at" symlink_at(from: String, to: String) writes true;
         "rename-at" rename_at(from: String, other: Handle, to: String) writes true;
     }
+    types.func_wrap(
+        "[method]descriptor.read-via-stream",
+        |mut store, (file, at): (Handle, u64)| {
+            answer(cached_files::read_via_stream(store.data_mut(), file, at))
+        },
+    )?;
     types.func_wrap(
         "[method]descriptor.write-via-stream",
         |mut store, (file, at): (Handle, u64)| {

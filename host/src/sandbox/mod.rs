@@ -5,6 +5,7 @@
 mod approval;
 pub mod bindings;
 mod cache;
+mod cached_files;
 mod call;
 pub mod child;
 mod client;
@@ -15,6 +16,7 @@ mod env;
 mod environment;
 mod file_access;
 mod files;
+mod functions;
 mod grants;
 mod http;
 mod instance;
@@ -40,6 +42,7 @@ pub use self::call::{Call, Denial, Incidents, StoppedWrite};
 pub use self::client::{Ask, ClientState, Notice, Question, ToClient};
 pub use self::compile::{
     COMPILE_COMMAND, CompileArgs, MAX_COMPONENT_BYTES, check_header, compile_standard_input,
+    end_compiles_with_host,
 };
 pub use self::engine::usable_memory;
 pub use self::env::{Env, Variable, misplaced_key, read_env};

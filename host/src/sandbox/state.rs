@@ -6,6 +6,7 @@ use wasmtime::component::ResourceTable;
 use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
 use wasmtime_wasi_http::{WasiHttpCtx, WasiHttpCtxView, WasiHttpView};
 
+use super::cached_files::LocalFiles;
 use super::call::CallSlot;
 use super::file_access::BlockedFiles;
 use super::limiter::Limiter;
@@ -24,6 +25,7 @@ pub struct State {
     pub(super) memory: Limiter,
     /// Set if it has mounts.
     pub(super) blocked_files: Option<Arc<BlockedFiles>>,
+    pub(super) local_files: LocalFiles,
     /// Built on first use, which is a good part of a short call.
     wasi: Option<WasiCtx>,
     table: ResourceTable,
@@ -45,6 +47,7 @@ impl State {
             grants: grants.clone(),
             memory: Limiter::new(call.clone(), limits.memory.0, holdings.account.charge(0)),
             blocked_files: (!grants.mounts.is_empty()).then(|| holdings.blocked_files.clone()),
+            local_files: LocalFiles::default(),
             wasi: None,
             table,
             http,

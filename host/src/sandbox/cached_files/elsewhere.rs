@@ -1,0 +1,17 @@
+//! Other kernels cannot be asked to fail rather than wait.
+
+use std::fs::File;
+
+pub fn is_local(_: &File) -> bool {
+    false
+}
+
+pub fn find(_: &File, _: &str, _: bool) -> Option<File> {
+    None
+}
+
+pub use find as open;
+
+pub fn read(_: &File, _: &mut [u8], _: u64) -> Option<usize> {
+    None
+}
