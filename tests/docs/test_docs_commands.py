@@ -27,7 +27,7 @@ LOCAL = [
     for command in commands(BELLJAR.name, AGENT.name)
     if command.whole and not NOT_LOCAL.search(str(command))
 ]
-SERVERS = [it for it in LOCAL if it.words[1] == "console" or "--http" in it.words]
+SERVERS = [it for it in LOCAL if {"console", "--console", "--http"} & {*it.words}]
 
 
 @cache
@@ -90,7 +90,7 @@ def test_it_listens_until_stopped(command: Command, checkout: Path) -> None:
         arguments += ["--port", "0"]
     with Process([BELLJAR, *arguments], cwd=checkout) as server:
         server.read_lines(server.process.stdout, server.notices.append)
-        server.says("http://127.0.0.1:")
+        server.says("http://127.0.0.1:", *["Ctrl-C"] * ("--console" in arguments))
         assert server.terminate() == 0
 
 
