@@ -86,14 +86,14 @@ def test_unread_results_count_against_total_memory_and_are_given_back(folder):
         eventually(lambda: allocated(host) < before + 64 * MIB)
 
 
-def test_bytes_are_counted_before_they_are_expanded(folder, serve):
+def test_bytes_take_no_more_memory_than_a_few_copies(folder, serve):
     folder.add("types")
     folder.settings('total_memory = "64MiB"')
     host = serve()
     assert error_type(host.call("types_of_bytes", {"value": "AAAA"})) is None
     before = peak(host)
     result = host.call("types_of_bytes", {"value": base64.b64encode(bytes(11 * MIB)).decode()})
-    assert error_type(result) == "memory_limit" and "total_memory" in text(result)
+    assert error_type(result) == "output_limit"
     assert peak(host) < before + 100 * MIB
 
 

@@ -34,7 +34,8 @@ def test_decoded_arguments_count_towards_total_memory(folder, serve):
     folder.add("types")
     host = serve()
     [tool] = [name for name in host.tools() if name.endswith("of_bytes")]
-    for size, expected in [(2 << 20, "memory_limit"), (64 << 10, None)]:
+    # The instance's copy of 9 MiB would fit into its half, but not with the host's.
+    for size, expected in [(9 << 20, "memory_limit"), (2 << 20, None)]:
         value = base64.b64encode(bytes(size)).decode()
         assert error_type(host.call(tool, {"value": value})) == expected
 

@@ -1,7 +1,6 @@
 //! What JSON costs once it is parsed, which for short values is many times its length.
 
 use serde_json::{Map, Value};
-use wasmtime::component::Val;
 
 /// A parsed value, with its share of a growing list or a table of keys.
 const BYTES_PER_VALUE: usize = 128;
@@ -47,23 +46,6 @@ fn of_json(value: &Value) -> usize {
             Value::String(text) => text.len(),
             Value::Array(items) => items.iter().map(of_json).sum(),
             Value::Object(object) => of_object(object),
-            _ => 0,
-        }
-}
-
-pub(super) fn of_values(values: &[Val]) -> usize {
-    values.iter().map(of_value).sum()
-}
-
-fn of_value(value: &Val) -> usize {
-    size_of::<Val>()
-        + match value {
-            Val::String(text) => text.len(),
-            Val::List(items) | Val::Tuple(items) => of_values(items),
-            Val::Record(fields) => fields.iter().map(|(key, it)| key.len() + of_value(it)).sum(),
-            Val::Option(Some(inner))
-            | Val::Variant(_, Some(inner))
-            | Val::Result(Ok(Some(inner)) | Err(Some(inner))) => of_value(inner),
             _ => 0,
         }
 }

@@ -5,18 +5,15 @@ use std::sync::Arc;
 use rmcp::model::{CallToolResult, ContentBlock, Tool, ToolAnnotations};
 use serde_json::{Map, Value};
 use wasmtime::Store;
-use wasmtime::component::{Instance, Val};
+use wasmtime::component::Instance;
 use wasmtime::error::Context;
 
-use super::plain::{Function, Returned};
+use super::plain::{Arguments, Function, Returned};
 use super::{Guest, content};
 use crate::sandbox::bindings::tools;
 use crate::sandbox::{State, Work};
 use crate::source::{Answer, Fault, OwnTool, weight};
 use belljar_schema::{Schema, SchemaBudget};
-
-/// Bytes that take more than this once expanded are left as text until their call is admitted.
-const SMALL_EXPANSION: usize = 1 << 20;
 
 /// One tool of a guest.
 pub enum Callable {
@@ -72,12 +69,9 @@ impl Callable {
         arguments: Map<String, Value>,
     ) -> Result<CallTool, String> {
         Ok(CallTool(match self {
-            Self::Plain(function) => match function.expansion(&arguments) {
-                ..=SMALL_EXPANSION => {
-                    Prepared::Plain(function.clone(), function.arguments(arguments)?)
-                }
-                expansion => Prepared::Unexpanded(function.clone(), arguments, expansion),
-            },
+            Self::Plain(function) => {
+                Prepared::Plain(function.clone(), function.arguments(arguments)?)
+            }
             Self::Described(tool) => {
                 let mut arguments = Value::Object(arguments);
                 tool.input.check(&mut arguments)?;
@@ -91,19 +85,14 @@ impl Callable {
 pub struct CallTool(Prepared);
 
 enum Prepared {
-    Plain(Arc<Function>, Vec<Val>),
-    /// With what its bytes will take.
-    Unexpanded(Arc<Function>, Map<String, Value>, usize),
+    Plain(Arc<Function>, Arguments),
     Described(Arc<Described>, Option<tools::GuestIndices>, String),
 }
 
 impl CallTool {
     pub fn weight(&self) -> usize {
         match &self.0 {
-            Prepared::Plain(_, arguments) => weight::of_values(arguments),
-            Prepared::Unexpanded(_, arguments, expansion) => {
-                weight::of_object(arguments) + expansion
-            }
+            Prepared::Plain(_, arguments) => arguments.weight(),
             Prepared::Described(.., arguments) => arguments.len(),
         }
     }
@@ -119,12 +108,8 @@ impl Work for CallTool {
     ) -> wasmtime::Result<Self::Output> {
         let result = match self.0 {
             Prepared::Plain(function, arguments) => {
-                call_plain(&function, &arguments, store, instance).await?
+                plain_result(function.call(store, instance, arguments).await?)
             }
-            Prepared::Unexpanded(function, arguments, _) => match function.arguments(arguments) {
-                Ok(arguments) => call_plain(&function, &arguments, store, instance).await?,
-                Err(why) => Err(Fault::InvalidArguments(why)),
-            },
             Prepared::Described(tool, exports, arguments) => {
                 let limit = store.data().output_limit;
                 let tools = exports.context("no such export")?.load(&mut *store, &instance)?;
@@ -141,24 +126,13 @@ impl Work for CallTool {
     }
 }
 
-async fn call_plain(
-    function: &Function,
-    arguments: &[Val],
-    store: &mut Store<State>,
-    instance: Instance,
-) -> wasmtime::Result<Result<CallToolResult, Fault>> {
-    // wasmtime charges a whole `Val` for each byte of a `list<u8>`.
-    let fuel = store.data().output_limit.saturating_mul(size_of::<Val>());
-    store.set_hostcall_fuel(store.hostcall_fuel().max(fuel));
-    let export = instance.get_func(&mut *store, function.export).context("no such export")?;
-    let mut results = vec![Val::Bool(false); function.result_count];
-    export.call_async(store, arguments, &mut results).await?;
-    Ok(match function.returned(results) {
+fn plain_result(returned: Returned) -> Result<CallToolResult, Fault> {
+    match returned {
         Returned::Nothing => Ok(result(Vec::new(), None)),
         Returned::Text(text) => Ok(result(vec![ContentBlock::text(text)], None)),
         Returned::Structured(object) => Ok(result(Vec::new(), Some(object.into()))),
         Returned::Failed { kind, message } => Err(Fault::Failed { kind, message }),
-    })
+    }
 }
 
 impl Described {

@@ -3,14 +3,16 @@
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use serde_json::{Map, Number, Value};
-use wasmtime::component::Val;
 
+use super::lower::Argument;
 use super::shape::{Case, Field, Shape};
 use belljar_schema::{Mismatch, listed, whole};
 
+const NONE: Argument = Argument::Case(0, None);
+
 /// The values of an object's fields, in the order of `fields`.
-pub fn fields(fields: &[Field], object: Map<String, Value>) -> Result<Vec<Val>, Mismatch> {
-    let mut slots: Vec<Option<Val>> = fields.iter().map(|_| None).collect();
+pub fn fields(fields: &[Field], object: Map<String, Value>) -> Result<Vec<Argument>, Mismatch> {
+    let mut slots: Vec<Option<Argument>> = fields.iter().map(|_| None).collect();
     for (key, json) in object {
         let Some(index) = fields.iter().position(|field| field.key == key || field.name == key)
         else {
@@ -23,71 +25,35 @@ pub fn fields(fields: &[Field], object: Map<String, Value>) -> Result<Vec<Val>, 
             return Err(Mismatch::new(problem).at_key(&field.key));
         }
     }
-    let filled = |(slot, field): (Option<Val>, &Field)| match (slot, &field.shape) {
+    let filled = |(slot, field): (Option<Argument>, &Field)| match (slot, &field.shape) {
         (Some(value), _) => Ok(value),
-        (None, Shape::Option(_)) => Ok(Val::Option(None)),
+        (None, Shape::Option(_)) => Ok(NONE),
         (None, shape) => Err(Mismatch::missing(&expected(shape)).at_key(&field.key)),
     };
     slots.into_iter().zip(fields).map(filled).collect()
 }
 
-/// How many bytes `fields` would decode from base64.
-pub fn bytes_in_fields(fields: &[Field], object: &Map<String, Value>) -> usize {
-    let of = |key: &String| fields.iter().find(|field| field.key == *key || field.name == *key);
-    object.iter().filter_map(|(key, json)| Some(bytes_in(&of(key)?.shape, json))).sum()
-}
-
-fn bytes_in(shape: &Shape, json: &Value) -> usize {
-    let in_cases = |cases: &[Case], object: &Map<String, Value>| {
-        let payload = |name: &String| cases[position(cases, name)?].payload.as_ref();
-        object.iter().filter_map(|(name, json)| Some(bytes_in(payload(name)?, json))).sum()
-    };
-    match (shape, json) {
-        (Shape::Bytes, Value::String(text)) => text.len() / 4 * 3,
-        (Shape::Option(inner), json) => bytes_in(inner, json),
-        (Shape::Wrapped(field), Value::Object(object)) => {
-            bytes_in_fields(std::slice::from_ref(field), object)
-        }
-        (Shape::List(item), Value::Array(array)) => array.iter().map(|it| bytes_in(item, it)).sum(),
-        (Shape::Tuple(shapes), Value::Array(array)) => {
-            shapes.iter().zip(array).map(|(shape, it)| bytes_in(shape, it)).sum()
-        }
-        (Shape::Record(members), Value::Object(object)) => bytes_in_fields(members, object),
-        (Shape::Variant(cases), Value::Object(object)) => in_cases(cases, object),
-        (Shape::Result(cases), Value::Object(object)) => in_cases(&cases[..], object),
-        _ => 0,
-    }
-}
-
-fn value(shape: &Shape, json: Value) -> Result<Val, Mismatch> {
+fn value(shape: &Shape, json: Value) -> Result<Argument, Mismatch> {
     Ok(match (shape, json) {
-        (Shape::String, Value::String(text)) => Val::String(text),
-        (Shape::Option(_), Value::Null) => Val::Option(None),
-        (Shape::Option(inner), json) => Val::Option(Some(Box::new(value(inner, json)?))),
+        (Shape::String, Value::String(text)) => Argument::Text(text),
+        (Shape::Option(_), Value::Null) => NONE,
+        (Shape::Option(inner), json) => Argument::Case(1, Some(Box::new(value(inner, json)?))),
         (Shape::Wrapped(field), Value::Object(object)) => {
             fields(std::slice::from_ref(&**field), object)?.swap_remove(0)
         }
         (Shape::List(item), Value::Array(array)) => {
-            Val::List(items(std::iter::repeat(&**item), array)?)
+            Argument::List(items(std::iter::repeat(&**item), array)?)
         }
         (Shape::Tuple(shapes), Value::Array(array)) if array.len() == shapes.len() => {
-            Val::Tuple(items(shapes.iter(), array)?)
+            Argument::Members(items(shapes.iter(), array)?)
         }
         (Shape::Record(members), Value::Object(object)) => {
-            let names = members.iter().map(|field| field.name.clone());
-            Val::Record(names.zip(fields(members, object)?).collect())
+            Argument::Members(fields(members, object)?)
         }
-        (Shape::Enum(cases), Value::String(name)) if position(cases, &name).is_some() => {
-            Val::Enum(name)
-        }
-        (Shape::Flags(known), Value::Array(array)) => flags(known, array)?,
-        (Shape::Variant(cases), Value::Object(object)) if object.len() == 1 => {
-            let (name, payload) = case(cases, object)?;
-            Val::Variant(name, payload)
-        }
+        (Shape::Flags(known), Value::Array(array)) => flags(known, &array)?,
+        (Shape::Variant(cases), Value::Object(object)) if object.len() == 1 => case(cases, object)?,
         (Shape::Result(cases), Value::Object(object)) if object.len() == 1 => {
-            let (name, payload) = case(&cases[..], object)?;
-            Val::Result(if name == cases[0].name { Ok(payload) } else { Err(payload) })
+            case(&cases[..], object)?
         }
         (shape, json) => {
             scalar(shape, &json).ok_or_else(|| Mismatch::wrong(&expected(shape), &json))?
@@ -95,22 +61,28 @@ fn value(shape: &Shape, json: Value) -> Result<Val, Mismatch> {
     })
 }
 
-fn scalar(shape: &Shape, json: &Value) -> Option<Val> {
+fn scalar(shape: &Shape, json: &Value) -> Option<Argument> {
     match (shape, json) {
-        (Shape::Bool, Value::Bool(value)) => Some(Val::Bool(*value)),
+        (Shape::Bool, Value::Bool(value)) => Some(Argument::Bits((*value).into())),
         (Shape::Integer(kind), Value::Number(number)) => {
-            integer(number).filter(|number| kind.range.contains(number)).map(kind.to_val)
+            let number = integer(number).filter(|number| kind.range.contains(number))?;
+            Some(Argument::Bits(number as u64))
         }
-        (Shape::Float64, json) => float(json).map(Val::Float64),
+        (Shape::Float64, json) => float(json).map(|number| Argument::Bits(number.to_bits())),
         (Shape::Float32, json) => {
             let wide = float(json)?;
             let narrow = wide as f32;
-            (narrow.is_finite() == wide.is_finite()).then_some(Val::Float32(narrow))
+            (narrow.is_finite() == wide.is_finite())
+                .then_some(Argument::Bits(narrow.to_bits().into()))
         }
-        (Shape::Char, Value::String(text)) => text.parse().ok().map(Val::Char),
+        (Shape::Char, Value::String(text)) => {
+            text.parse().ok().map(|it: char| Argument::Bits(it.into()))
+        }
+        (Shape::Enum(cases), Value::String(name)) => {
+            Some(Argument::Case(position(cases, name)?, None))
+        }
         (Shape::Bytes, Value::String(text)) => {
-            let bytes = STANDARD_PAD_INDIFFERENT.decode(text).ok()?;
-            Some(Val::List(bytes.into_iter().map(Val::U8).collect()))
+            STANDARD_PAD_INDIFFERENT.decode(text).ok().map(Argument::Bytes)
         }
         _ => None,
     }
@@ -132,7 +104,7 @@ fn float(json: &Value) -> Option<f64> {
 fn items<'a>(
     shapes: impl Iterator<Item = &'a Shape>,
     array: Vec<Value>,
-) -> Result<Vec<Val>, Mismatch> {
+) -> Result<Vec<Argument>, Mismatch> {
     let mut values = Vec::with_capacity(array.len());
     for (index, (shape, json)) in shapes.zip(array).enumerate() {
         values.push(value(shape, json).map_err(|mismatch| mismatch.at_index(index))?);
@@ -140,30 +112,26 @@ fn items<'a>(
     Ok(values)
 }
 
-fn flags(known: &[Case], array: Vec<Value>) -> Result<Val, Mismatch> {
-    let flag = |(index, json)| match json {
-        Value::String(name) if position(known, &name).is_some() => Ok(name),
-        json => Err(Mismatch::wrong(&format!("one of {}", names(known)), &json).at_index(index)),
-    };
-    array.into_iter().enumerate().map(flag).collect::<Result<_, _>>().map(Val::Flags)
+fn flags(known: &[Case], array: &[Value]) -> Result<Argument, Mismatch> {
+    let mut bits = 0;
+    for (index, json) in array.iter().enumerate() {
+        let wrong = || Mismatch::wrong(&format!("one of {}", names(known)), json).at_index(index);
+        bits |= 1 << json.as_str().and_then(|name| position(known, name)).ok_or_else(wrong)?;
+    }
+    Ok(Argument::Bits(bits))
 }
 
 /// The case and payload in an object of one key.
-fn case(
-    cases: &[Case],
-    object: Map<String, Value>,
-) -> Result<(String, Option<Box<Val>>), Mismatch> {
+fn case(cases: &[Case], object: Map<String, Value>) -> Result<Argument, Mismatch> {
     let (name, json) = object.into_iter().next().unwrap_or_default();
-    let payload = match position(cases, &name).map(|index| &cases[index].payload) {
-        None => Err(Mismatch::unknown(cases.iter().map(|case| &*case.name))),
-        Some(Some(shape)) => value(shape, json).map(|payload| Some(Box::new(payload))),
-        Some(None) if json.is_null() => Ok(None),
-        Some(None) => Err(Mismatch::wrong("null", &json)),
+    let unknown = || Mismatch::unknown(cases.iter().map(|case| &*case.name)).at_key(&name);
+    let index = position(cases, &name).ok_or_else(unknown)?;
+    let payload = match &cases[index].payload {
+        Some(shape) => value(shape, json).map(|payload| Some(Box::new(payload))),
+        None if json.is_null() => Ok(None),
+        None => Err(Mismatch::wrong("null", &json)),
     };
-    match payload {
-        Ok(payload) => Ok((name, payload)),
-        Err(mismatch) => Err(mismatch.at_key(&name)),
-    }
+    Ok(Argument::Case(index, payload.map_err(|mismatch| mismatch.at_key(&name))?))
 }
 
 fn position(cases: &[Case], name: &str) -> Option<usize> {

@@ -2,19 +2,26 @@
 
 mod decode;
 mod docs;
-mod encode;
 mod exports;
 mod json_schema;
+mod layout;
+mod lift;
+mod lower;
 mod shape;
+mod typed;
 
 use serde_json::{Map, Value};
+use wasmtime::Store;
 use wasmtime::component::types::ComponentFunc;
-use wasmtime::component::{Component, ComponentExportIndex, Val};
+use wasmtime::component::{Component, ComponentExportIndex, Instance};
+use wasmtime::error::Context;
 
 pub use self::docs::Docs;
 use self::docs::Glossary;
 use self::exports::Export;
+pub use self::lower::Arguments;
 use self::shape::{Field, Shape, Shaper};
+use crate::sandbox::State;
 use crate::source::Skipped;
 use belljar_schema::{MAX_NAME_LENGTH, MAX_SCHEMA_BYTES};
 
@@ -33,9 +40,11 @@ pub struct Function {
     pub description: Option<String>,
     pub input_schema: Map<String, Value>,
     pub output_schema: Option<Map<String, Value>>,
-    pub export: ComponentExportIndex,
-    pub result_count: usize,
+    export: ComponentExportIndex,
     parameters: Vec<Field>,
+    /// How many core values its result takes.
+    flat_results: usize,
+    returns_result: bool,
     /// What the function returns, or the `ok` of a returned `result`.
     success: Option<Shape>,
     /// The `err` of a returned `result`.
@@ -85,6 +94,8 @@ impl Function {
         }
         let parameters = parameters(&export.ty, shaper)?;
         let returned = export.ty.results().next().map(|ty| shaper.shape(&ty)).transpose()?;
+        let flat_results = returned.as_ref().map_or(0, Shape::flat_count);
+        let returns_result = matches!(returned, Some(Shape::Result(_)));
         let (success, failure) = match returned {
             Some(Shape::Result(cases)) => {
                 let [ok, err] = *cases;
@@ -99,53 +110,70 @@ impl Function {
             input_schema: json_schema::of_fields(&parameters),
             output_schema: success.as_ref().and_then(json_schema::of_output),
             export: export.index,
-            result_count: export.ty.results().len(),
             parameters,
+            flat_results,
+            returns_result,
             success,
             failure,
         })
     }
 
     /// The function's parameters, in order, or which argument is wrong and what was expected.
-    pub fn arguments(&self, arguments: Map<String, Value>) -> Result<Vec<Val>, String> {
-        decode::fields(&self.parameters, arguments).map_err(|mismatch| mismatch.to_string())
+    pub fn arguments(&self, arguments: Map<String, Value>) -> Result<Arguments, String> {
+        let decoded = decode::fields(&self.parameters, arguments);
+        decoded.map(Arguments::new).map_err(|mismatch| mismatch.to_string())
     }
 
-    /// The memory that the bytes among `arguments` will take as values.
-    pub fn expansion(&self, arguments: &Map<String, Value>) -> usize {
-        decode::bytes_in_fields(&self.parameters, arguments) * size_of::<Val>()
+    pub async fn call(
+        &self,
+        store: &mut Store<State>,
+        instance: Instance,
+        arguments: Arguments,
+    ) -> wasmtime::Result<Returned> {
+        let fuel = store.data().output_limit.saturating_mul(lift::FUEL_PER_OUTPUT_BYTE);
+        store.set_hostcall_fuel(store.hostcall_fuel().max(fuel));
+        let export = instance.get_func(&mut *store, self.export).context("no such export")?;
+        Ok(self.returned(typed::call(export, store, arguments, self.flat_results)?.await?))
     }
 
-    /// Reads the values that a call of this function gave.
-    pub fn returned(&self, mut results: Vec<Val>) -> Returned {
-        let value = match results.pop() {
-            Some(Val::Result(Err(error))) => return self.failed(error.map(|error| *error)),
-            Some(Val::Result(Ok(value))) => value.map(|value| *value),
-            value => value,
-        };
-        match self.success.as_ref().zip(value) {
-            None => Returned::Nothing,
-            Some((_, Val::String(text))) => Returned::Text(text),
-            Some((Shape::Record(fields), Val::Record(values))) => {
-                Returned::Structured(encode::record(fields, values))
-            }
-            Some((shape, value)) => {
-                Returned::Structured(encode::single(WRAPPER_KEY, encode::value(shape, value)))
-            }
+    fn returned(&self, mut json: Value) -> Returned {
+        if self.returns_result {
+            json = match only_member(json) {
+                (case, value) if case == "ok" => value,
+                (_, error) => return self.failed(error),
+            };
+        }
+        match (&self.success, json) {
+            (None, _) => Returned::Nothing,
+            (Some(Shape::String), Value::String(text)) => Returned::Text(text),
+            (Some(Shape::Record(_)), Value::Object(object)) => Returned::Structured(object),
+            (_, json) => Returned::Structured(Map::from_iter([(WRAPPER_KEY.into(), json)])),
         }
     }
 
-    fn failed(&self, error: Option<Val>) -> Returned {
-        let (kind, message) = match self.failure.as_ref().zip(error) {
-            None => (None, "the function returned an error without a message".into()),
-            Some((_, Val::Enum(case) | Val::Variant(case, None))) => (Some(case.clone()), case),
-            Some((Shape::Variant(cases), Val::Variant(case, payload))) => {
-                let message = format!("{case}: {}", text(encode::payload(cases, &case, payload)));
+    fn failed(&self, error: Value) -> Returned {
+        let (kind, message) = match (&self.failure, error) {
+            (None, _) => (None, "the function returned an error without a message".into()),
+            (Some(Shape::Enum(_)), Value::String(case)) => (Some(case.clone()), case),
+            (Some(Shape::Variant(cases)), error) => {
+                let (case, payload) = only_member(error);
+                let message = match cases.iter().any(|it| it.name == case && it.payload.is_some()) {
+                    true => format!("{case}: {}", text(payload)),
+                    false => case.clone(),
+                };
                 (Some(case), message)
             }
-            Some((shape, error)) => (None, text(encode::value(shape, error))),
+            (_, error) => (None, text(error)),
         };
         Returned::Failed { kind, message }
+    }
+}
+
+/// The case and payload of a variant.
+fn only_member(json: Value) -> (String, Value) {
+    match json {
+        Value::Object(object) => object.into_iter().next().unwrap_or_default(),
+        _ => Default::default(),
     }
 }
 

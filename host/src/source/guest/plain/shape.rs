@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use wasmtime::component::{Type, Val};
+use wasmtime::component::Type;
 
 use super::docs::{Comments, Glossary};
 use belljar_schema::MAX_SCHEMA_BYTES;
@@ -39,8 +39,6 @@ pub enum Shape {
 
 pub struct Integer {
     pub range: RangeInclusive<i128>,
-    /// Takes a number within the range.
-    pub to_val: fn(i128) -> Val,
 }
 
 /// A parameter, or a record's field.
@@ -60,12 +58,28 @@ pub struct Case {
     pub comment: Option<String>,
 }
 
+impl Shape {
+    /// How many core values it takes, where it is passed outside memory.
+    pub fn flat_count(&self) -> usize {
+        let of_cases = |cases: &[Case]| {
+            1 + cases.iter().flat_map(|it| &it.payload).map(Self::flat_count).max().unwrap_or(0)
+        };
+        match self {
+            Self::String | Self::Bytes | Self::List(_) => 2,
+            Self::Tuple(items) => items.iter().map(Self::flat_count).sum(),
+            Self::Record(fields) => fields.iter().map(|it| it.shape.flat_count()).sum(),
+            Self::Variant(cases) => of_cases(cases),
+            Self::Result(cases) => of_cases(&cases[..]),
+            Self::Option(inner) => 1 + inner.flat_count(),
+            Self::Wrapped(field) => field.shape.flat_count(),
+            _ => 1,
+        }
+    }
+}
+
 macro_rules! integer {
-    ($case:ident, $ty:ty) => {
-        Shape::Integer(Integer {
-            range: <$ty>::MIN.into()..=<$ty>::MAX.into(),
-            to_val: |number| Val::$case(number as $ty),
-        })
+    ($ty:ty) => {
+        Shape::Integer(Integer { range: <$ty>::MIN.into()..=<$ty>::MAX.into() })
     };
 }
 
@@ -110,7 +124,7 @@ impl<'a> Shaper<'a> {
         self.spend(2 * name.len())?;
         Ok(Field {
             name: name.to_owned(),
-            key: name.to_ascii_lowercase().replace('-', "_"),
+            key: key(name),
             shape: self.shape(ty)?,
             comment: self.comment(name, comments),
         })
@@ -120,14 +134,14 @@ impl<'a> Shaper<'a> {
         let comments = self.glossary.comments(ty);
         Ok(match ty {
             Type::Bool => Shape::Bool,
-            Type::S8 => integer!(S8, i8),
-            Type::U8 => integer!(U8, u8),
-            Type::S16 => integer!(S16, i16),
-            Type::U16 => integer!(U16, u16),
-            Type::S32 => integer!(S32, i32),
-            Type::U32 => integer!(U32, u32),
-            Type::S64 => integer!(S64, i64),
-            Type::U64 => integer!(U64, u64),
+            Type::S8 => integer!(i8),
+            Type::U8 => integer!(u8),
+            Type::S16 => integer!(i16),
+            Type::U16 => integer!(u16),
+            Type::S32 => integer!(i32),
+            Type::U32 => integer!(u32),
+            Type::S64 => integer!(i64),
+            Type::U64 => integer!(u64),
             Type::Float32 => Shape::Float32,
             Type::Float64 => Shape::Float64,
             Type::Char => Shape::Char,
@@ -206,6 +220,13 @@ impl<'a> Shaper<'a> {
         }
         Ok(())
     }
+}
+
+/// A WIT name in snake_case.
+pub fn key(name: &str) -> String {
+    let mut key = name.replace('-', "_");
+    key.make_ascii_lowercase();
+    key
 }
 
 fn unsupported(what: &str) -> String {
