@@ -166,3 +166,29 @@ def test_call_shows_the_mounts_beside_a_failure(folder, data):
     called = folder.call("unruly_read", {"path": "/elsewhere/inside.txt"})
     assert called.returncode == 1
     assert "/notes" in called.stderr
+
+
+@pytest.mark.parametrize("cached", ["all", "none", "the start"])
+def test_a_file_is_read_whole_however_much_of_it_is_in_memory(folder, serve, data, cached):
+    content = "".join(f"{line}\n" for line in range(400_000))
+    with open(data / "long.txt", "w") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+        if cached != "all":
+            os.posix_fadvise(
+                file.fileno(), 0 if cached == "none" else 2 << 20, 0, os.POSIX_FADV_DONTNEED
+            )
+    folder.add("unruly", mount(data))
+    assert text(succeeds(serve(), "read", path="/data/long.txt")) == content
+
+
+def test_each_call_reads_what_a_file_holds_now(folder, serve, data):
+    folder.add("unruly", 'instance = "per-caller"\n' + mount(data))
+    host = serve()
+    for content in ["longer than before", "", "short"]:
+        (data / "inside.txt").write_text(content)
+        assert text(succeeds(host, "read", path="/data/inside.txt")) == content
+    (data / "inside.txt").unlink()
+    assert "No such file" in fails(host, "tool_error", "read", path="/data/inside.txt")
+    assert "directory" in fails(host, "tool_error", "read", path="/data/nested")
