@@ -10,7 +10,7 @@ fn main() -> Result<(), Box<dyn Error>> {
     for folder in ["builder", "js"] {
         println!("cargo::rerun-if-changed={folder}");
         let root = env::current_dir()?.join(folder);
-        let walk = WalkDir::new(&root).sort_by_file_name().into_iter();
+        let walk = WalkDir::new(&root).follow_links(true).sort_by_file_name().into_iter();
         let mut rows = Vec::new();
         for entry in walk.filter_entry(|it| it.file_name() != "node_modules") {
             let path = entry?.into_path();

@@ -1,18 +1,14 @@
 // Makes one script of a package's program, for the engine to evaluate.
 import { posix } from "node:path";
-import { transform } from "esbuild";
 import { assets } from "./assets.js";
 import { confinedEsbuild } from "./confined.js";
 import { hints, speaksMcp } from "./hints.js";
+import { AS_MAIN, lower } from "./lower.js";
 import { Modules } from "./modules.js";
 
 /** @typedef {import("esbuild").BuildFailure} Failure */
 
 const MAX_ATTEMPTS = 3;
-/** The engine runs promises on its own loop, which native `await` would bypass. */
-const LOWERED = { "async-await": false, "async-generator": false, "for-await": false };
-/** Libraries reach the prototype of async iterators through this, so it must stay native. */
-const ASYNC_GENERATOR = /(?<=getPrototypeOf\()async function\s*\*\s*\(\)\s*\{\s*\}/g;
 
 /**
  * @param {Tree} tree
@@ -24,14 +20,7 @@ export async function bundle(tree, lock, builtins) {
   const modules = new Modules(tree, bin, builtins);
   try {
     const linked = await link(await confinedEsbuild(tree), modules, bin);
-    const native = linked.replace(ASYNC_GENERATOR, '(0, eval)("(async function* () {})")');
-    // A function, since a top-level `await` cannot be lowered. A block, so it may declare `require`.
-    const { code } = await transform(`async function main(require) {{\n${native}\n}}`, {
-      supported: { ...LOWERED, "dynamic-import": false },
-      minifyWhitespace: true,
-      legalComments: "none",
-      logLevel: "silent",
-    });
+    const { code } = await lower(linked, { minifyWhitespace: true });
     const files = assets(tree, modules.loaded, bin);
     return {
       code: `(() => {${code}\nreturn {main, bin: ${JSON.stringify(bin)}, files: ${files}};})()`,
@@ -60,7 +49,7 @@ async function link(esbuild, modules, bin) {
         stdin: { contents: `import ${JSON.stringify(bin)}`, resolveDir: "/" },
         absWorkingDir: "/",
         bundle: true,
-        format: "esm",
+        ...AS_MAIN,
         platform: "node",
         // Node heeds none of these: "module" conditions, `sideEffects` and tsconfig.json.
         conditions: [],

@@ -4,9 +4,15 @@ import { json } from "node:stream/consumers";
 
 /** @typedef {{resolve: {spec: string, bin: string | null}}} Resolve */
 /** @typedef {{bundle: {lock: LockFile, builtins: string[]}}} Bundle */
+/** @typedef {{project: {entry: string, builtins: string[]}}} Project */
+/** @typedef {Resolve | Bundle | Project} Job */
 
-/** @param {Resolve | Bundle} job */
+/** @param {Job} job */
 async function run(job) {
+  if ("project" in job) {
+    const { bundleProject } = await import("./project.js");
+    return bundleProject(job.project.entry, job.project.builtins);
+  }
   if ("resolve" in job) {
     const { resolve } = await import("./resolve.js");
     return resolve(job.resolve.spec, job.resolve.bin);
@@ -21,7 +27,7 @@ async function run(job) {
 
 // Downloads and the bundler would keep the process alive.
 try {
-  const outcome = await run(/** @type {Resolve | Bundle} */ (await json(process.stdin)));
+  const outcome = await run(/** @type {Job} */ (await json(process.stdin)));
   process.stdout.write(JSON.stringify(outcome), () => process.exit(0));
 } catch (error) {
   process.stderr.write(error instanceof Error ? error.message : `${error}`, () => process.exit(1));

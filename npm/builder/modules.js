@@ -50,9 +50,7 @@ export class Modules {
       name: "modules",
       setup: (build) => {
         build.onResolve({ filter }, (it) => this.#resolve(it));
-        build.onLoad({ filter: /./, namespace: "stub" }, ({ path }) => ({
-          contents: `module.exports = globalThis.${path}`,
-        }));
+        loadStubs(build);
         build.onLoad({ filter: /./, namespace: "late" }, ({ pluginData: { id, resolveDir } }) => ({
           contents: `globalThis.__late[${id}] ??= () => require(${id})`,
           resolveDir,
@@ -118,6 +116,13 @@ export class Modules {
  * @param {"__builtin" | "__addon"} source
  * @param {string} id
  */
-function stub(source, id) {
+export function stub(source, id) {
   return { path: `${source}(${JSON.stringify(id)})`, namespace: "stub" };
+}
+
+/** @param {import("esbuild").PluginBuild} build */
+export function loadStubs(build) {
+  build.onLoad({ filter: /./, namespace: "stub" }, ({ path }) => ({
+    contents: `module.exports = globalThis.${path}`,
+  }));
 }

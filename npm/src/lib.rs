@@ -3,6 +3,8 @@
 //! A [`Spec`] resolves to a [`Lock`], from which the [`Workshop`] builds a [`Packed`] component:
 //! the engine (`js/`) with the package's bundle (`builder/`) in a custom section. Nothing here runs
 //! a package's code. The host does, in its sandbox, and keeps the outcome with [`snapshot`].
+//!
+//! A TypeScript tool project takes the same road, but its snapshot is the component.
 
 mod lock;
 mod node;

@@ -11,7 +11,7 @@ use tokio::process::Command;
 
 const PATIENCE: Duration = Duration::from_secs(10 * 60);
 const OLDEST_NODE: u32 = 22;
-const GET_NODE: &str = "get it from https://nodejs.org. Only `add` and `sync` need it";
+const GET_NODE: &str = "get it from https://nodejs.org. Only `add`, `sync` and `build` need it";
 
 /// Installs what the project's own lock pins, after checking that Node can run it.
 pub async fn install(project: &Path) -> Result<()> {
@@ -26,7 +26,7 @@ pub async fn install(project: &Path) -> Result<()> {
     npm.args(["ci", "--ignore-scripts", "--omit=dev", "--include=optional"]);
     npm.args(["--no-audit", "--no-fund", "--no-update-notifier", "--loglevel=error"]);
     let installed = run(npm.current_dir(project), b"").await;
-    installed.map(drop).context("cannot install the packages that build npm servers")
+    installed.map(drop).context("cannot install the packages that build JavaScript")
 }
 
 /// What the script prints. It runs in this folder, so the user's `.npmrc` here applies.

@@ -50,9 +50,8 @@ impl Workshop {
 
     /// The bytes of `NAME.wasm`.
     pub async fn build(&self, lock: &Lock) -> Result<Vec<u8>> {
-        let builtins: Value = serde_json::from_str(BUILTINS)?;
-        let bundling = self.ask_builder(json!({"bundle": {"lock": lock, "builtins": builtins}}));
-        let (bundle, engine): (Bundle, _) = tokio::try_join!(bundling, self.engine())?;
+        let bundling = self.ask_builder(json!({"bundle": {"lock": lock, "builtins": builtins()?}}));
+        let (bundle, engine): (Bundle, _) = tokio::try_join!(bundling, self.engine("npm-server"))?;
         ensure!(
             bundle.speaks_mcp,
             "its program {} is not an MCP server: none of its code answers MCP. If it starts \
@@ -68,6 +67,15 @@ impl Workshop {
         Ok(Packed { engine: &engine, label, bundle: &bundle.code }.to_bytes())
     }
 
+    /// The engine for a tool project, and one script of `entry` and all that it imports.
+    pub async fn bundle_project(&self, entry: &Path) -> Result<(Vec<u8>, String)> {
+        let entry = entry.to_str().context("its path is not UTF-8")?;
+        let job = json!({"project": {"entry": entry, "builtins": builtins()?}});
+        // A mistake in the project must not stop the making of the engine, which is kept.
+        let (engine, script) = tokio::join!(self.engine("project"), self.ask_builder(job));
+        Ok((engine?, script?))
+    }
+
     async fn ask_builder<T: DeserializeOwned>(&self, job: Value) -> Result<T> {
         let home = self.0.join(format!("builder-{}", version(BUILDER)));
         if !home.exists() {
@@ -77,13 +85,16 @@ impl Workshop {
         serde_json::from_slice(&answer).context("the builder's answer makes no sense")
     }
 
-    async fn engine(&self) -> Result<Vec<u8>> {
-        let file = self.0.join(format!("engine-{}.wasm", version(ENGINE)));
+    /// `world` is in `js/engine/wit/engine.wit`.
+    async fn engine(&self, world: &str) -> Result<Vec<u8>> {
+        let file = self.0.join(format!("engine-{world}-{}.wasm", version(ENGINE)));
         if !file.exists() {
             let project = self.set_up(ENGINE).await?;
             let (make, made) =
                 (project.path().join("engine/make.mjs"), project.path().join("made"));
-            node::script(&make, &[&made], b"").await.context("cannot make the engine")?;
+            node::script(&make, &[world.as_ref(), &made], b"")
+                .await
+                .context("cannot make the engine")?;
             fs::File::open(&made)?.sync_all()?;
             publish(&made, &file)?;
         }
@@ -132,6 +143,10 @@ impl Workshop {
         fs::remove_file(project.path().join(".npmrc"))?;
         Ok(project)
     }
+}
+
+fn builtins() -> Result<Value> {
+    Ok(serde_json::from_str(BUILTINS)?)
 }
 
 fn version(files: Files) -> String {

@@ -2,6 +2,7 @@
 
 mod add;
 mod approvals;
+mod build;
 mod call;
 mod calls;
 mod console;
@@ -72,6 +73,7 @@ enum Command {
     Decline(approvals::DecideArgs),
     Demo(demo::Args),
     New(new::Args),
+    Build(build::Args),
     Inspect(inspect::Args),
     Add(add::Args),
     Import(import::Args),
@@ -130,6 +132,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Decline(args) => on_this_thread(approvals::decide(args, false)),
         Command::Demo(args) => demo::run(args),
         Command::New(args) => on_this_thread(new::run(args)),
+        Command::Build(args) => on_this_thread(build::run(args)),
         Command::Inspect(args) => on_this_thread(inspect::run(args)),
         Command::Add(args) => on_this_thread(add::run(args)),
         Command::Import(args) => on_this_thread(import::run(args)),

@@ -3,6 +3,7 @@
 
 mod given;
 mod process;
+pub mod project;
 mod start_up;
 
 use std::path::Path;

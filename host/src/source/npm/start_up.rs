@@ -59,7 +59,10 @@ pub(super) async fn snapshot(
 }
 
 /// The same for every server.
-async fn instrumented(programs: &Arc<ProgramLoader>, engine: Arc<[u8]>) -> Result<Program> {
+pub(super) async fn instrumented(
+    programs: &Arc<ProgramLoader>,
+    engine: Arc<[u8]>,
+) -> Result<Program> {
     let loader = programs.clone();
     let (bytes, digest, cached) = on_own_thread(move || {
         let bytes = snapshot::instrument(&engine)?;
@@ -160,7 +163,7 @@ async fn introduce(
 }
 
 /// The engine has memories, and globals of 32 and 64 bits.
-async fn read_state(
+pub(super) async fn read_state(
     store: &mut Store<State>,
     instance: Instance,
     program: &Program,
