@@ -18,7 +18,6 @@ def test_plain(): subprocess.run(["bash", "-c", "true"], check=True)
 def test_starts_one(): subprocess.run(["cosign", "version"])
 def test_first_user(server): ...
 def test_second_user(server): ...
-def test_in_javascript(): assert False
 def test_page(browser): ...
 """
 
@@ -40,6 +39,8 @@ def bare(tmp_path: Path) -> dict[str, str | Path]:
 
 
 def test_the_rest_is_skipped_with_how_to_get_it(bare, tmp_path: Path) -> None:
+    (tmp_path / "tests/npm").mkdir()
+    (tmp_path / "tests/npm/test_add.py").write_text("def test_the_host_starts_node(): assert False")
     setup = run(tmp_path / "tests/setup", env=bare)
     assert setup.returncode == 0, setup.stderr
 

@@ -17,8 +17,10 @@ LIST = ROOT / ".peers/missing"
 MISSING = dict(re.findall(r"(?m)^(\S+): (.*)", LIST.read_text())) if LIST.exists() else {}
 # A test that starts a program is skipped when it tries. These need one at second hand.
 INDIRECT = {
-    "node": r"^tests/npm/|test_(import|openapi_published|http_conformance)\.py|"
-    r"(javascript|typescript|npm|\bq?js|_q?js)(\b|_)",
+    "node": r"^tests/npm/|"
+    r"/test_(build|import|openapi_published|http_conformance)\.py|"
+    r"^tests/(abi|install)/.*(javascript|typescript|[\[_-]q?js\b)",
+    "docker-compose": r"test_stack_(commands|running)",
     "curl": r"test_stack_running",
 }
 
