@@ -16,7 +16,7 @@ use serde_json::Value;
 use tokio::sync::Notify;
 
 pub use self::address::RemoteAddress;
-use self::pinned::{Difference, differences, name_of};
+use self::pinned::{Difference, difference, differences, name_of};
 pub use self::pinned::{PINNED_SUFFIX, Pinned};
 pub use self::survey::Surveyor;
 pub use super::protocol::Listing;
@@ -133,11 +133,11 @@ impl Remote {
     }
 
     fn check(&self, name: &Value, pinned: &[Value], live: &[Value]) -> Result<(), Fault> {
-        let differing = differences(pinned, live);
-        let own = differing.iter().find(|(differs, _)| name == differs);
-        let Some((_, difference)) = own else { return Ok(()) };
+        let is_own = |definition: &&Value| name == name_of(definition);
+        let [pinned, live] = [pinned, live].map(|it| Vec::from_iter(it.iter().filter(is_own)));
+        let Some(difference) = difference(&pinned, &live) else { return Ok(()) };
         self.doubt.notify_one();
-        let why = explain(*difference);
+        let why = explain(difference);
         let message = format!(
             "This is withheld, since {why}. Nothing was called. Only the operator can allow it again."
         );

@@ -87,17 +87,22 @@ pub(super) fn differences(pinned: &[Value], live: &[Value]) -> Vec<(String, Diff
     let (pinned, live) = (by_name(pinned), by_name(live));
     let names: HashSet<_> = pinned.keys().chain(live.keys()).collect();
     let differing = names.into_iter().filter_map(|name| {
-        let difference = match (pinned.get(name), live.get(name)) {
-            (Some(before), Some(now)) if before == now => return None,
-            (Some(_), Some(_)) => Difference::Changed,
-            (Some(_), None) => Difference::Gone,
-            (None, _) => Difference::New,
-        };
-        Some((name.to_string(), difference))
+        let [before, now] = [&pinned, &live].map(|it| it.get(name).map_or(&[][..], Vec::as_slice));
+        Some((name.to_string(), difference(before, now)?))
     });
     let mut differing: Vec<_> = differing.collect();
     differing.sort_by(|a, b| a.0.cmp(&b.0));
     differing
+}
+
+/// Between the definitions of one name.
+pub(super) fn difference(pinned: &[&Value], live: &[&Value]) -> Option<Difference> {
+    match (pinned, live) {
+        _ if pinned == live => None,
+        ([], _) => Some(Difference::New),
+        (_, []) => Some(Difference::Gone),
+        _ => Some(Difference::Changed),
+    }
 }
 
 fn by_name(definitions: &[Value]) -> HashMap<&str, Vec<&Value>> {

@@ -64,7 +64,7 @@ impl Surveyor {
         let privacy = Privacy { capture: Capture::Nothing, redactor: Arc::default() };
         let recorder = Recorder::new(self.service.clone(), &span, privacy);
         let call = Call::new(recorder, ClientState::default());
-        Environment::new(self.sandbox.clone(), rights, Some(call), None, None)
+        Environment::new(self.sandbox.clone(), rights, Some(call), None)
     }
 }
 
