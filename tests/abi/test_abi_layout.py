@@ -38,7 +38,8 @@ def component(signature, core, declared="u8", options=""):
             (alias core export $core "memory" (core memory $memory))
             (type $declared {declared})
             (export $t "t" (type $declared))
-            (func (export "run") {signature} (canon lift (core func $core "run") {OPTIONS} {options})))
+            (func (export "run") {signature}
+                (canon lift (core func $core "run") {OPTIONS} {options})))
     """)
 
 

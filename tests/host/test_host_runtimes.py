@@ -8,7 +8,7 @@ RUNTIME += "".join(f"(func (result i32) i32.const {it})" for it in range(100))
 
 
 def tool(answer, scale=1, offset=0, functions=0):
-    """The runtime's code is the same in all. `offset` is a constant that it has outside its code."""
+    """The runtime's code is the same in all. `offset` is a constant outside that code."""
     own = "".join(
         f"(func (param i32) (result i32) (i32.mul (local.get 0) (i32.const {it})))"
         for it in range(functions)
