@@ -1,10 +1,12 @@
 //! Finding entries, newest first.
 
+use std::cell::Cell;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, ensure};
 use belljar_telemetry::now;
+use belljar_telemetry::terminal::notice;
 use rusqlite::{Connection, Row, ToSql, named_params};
 
 use crate::database::{Place, Source};
@@ -73,6 +75,7 @@ pub(crate) struct File {
     /// What is older has expired, even if no host has run since to remove it.
     pub expiry: u64,
     pub evicted: u64,
+    is_left_out: Cell<bool>,
 }
 
 impl File {
@@ -82,7 +85,15 @@ impl File {
             connection
                 .query_row("SELECT folder, keep, evicted FROM about", [], |it| it.try_into())?;
         let (expiry, evicted) = (now().saturating_sub(keep as u64), evicted as u64);
-        Ok(Some(Self { place: place.clone(), source, connection, folder, expiry, evicted }))
+        Ok(Some(Self {
+            place: place.clone(),
+            source,
+            connection,
+            folder,
+            expiry,
+            evicted,
+            is_left_out: false.into(),
+        }))
     }
 
     pub fn select(&self, query: &str, values: impl rusqlite::Params) -> Result<Vec<Found>> {
@@ -180,13 +191,21 @@ impl Reader {
         self.files.is_empty()
     }
 
-    /// Asks each file in turn. An error names the file.
+    /// Asks each file in turn. One that fails is left out if another folder's history can still be
+    /// read. Otherwise the error names it.
     pub(crate) fn each(&self, mut ask: impl FnMut(&File) -> Result<()>) -> Result<()> {
-        self.files.iter().try_for_each(|file| {
-            ask(file).map_err(|error| {
-                anyhow!("cannot read the history in {}", file.place.explain(file.source, &error))
-            })
-        })
+        let usable = || self.files.iter().filter(|file| !file.is_left_out.get());
+        for file in usable() {
+            let Err(error) = ask(file) else { continue };
+            let why = file.place.explain(file.source, &error);
+            ensure!(
+                usable().any(|it| it.folder != file.folder),
+                "cannot read the history in {why}"
+            );
+            notice(format!("warning: left out {why}"));
+            file.is_left_out.set(true);
+        }
+        Ok(())
     }
 
     /// The newest `limit` entries that match.

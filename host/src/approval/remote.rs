@@ -15,6 +15,9 @@ use super::{PATH, Pending, Undecided, local};
 use crate::config::is_loopback;
 
 const TIMEOUT: Duration = Duration::from_secs(5);
+/// Of an id, and of a start of one that nobody could take for another's.
+const ID_DIGITS: usize = 16;
+const MIN_DIGITS: usize = 6;
 
 pub struct Hosts {
     client: reqwest::Client,
@@ -55,11 +58,24 @@ impl Hosts {
         Ok(all)
     }
 
-    /// Gives the write that was decided.
+    /// Takes an id or its start, and gives the write that was decided.
     pub async fn decide(&self, id: &str, approve: bool) -> Result<Pending> {
         ensure!(!id.is_empty() && id.chars().all(|c| c.is_ascii_hexdigit()), Undecided::Unknown);
+        let id = self.whole_id(id.to_lowercase()).await?;
         let path = format!("/{id}/{}", if approve { "approve" } else { "decline" });
         self.ask(Method::POST, &path).await?.pop().ok_or(Undecided::Unknown.into())
+    }
+
+    async fn whole_id(&self, start: String) -> Result<String> {
+        ensure!(start.len() >= MIN_DIGITS, "give at least the first {MIN_DIGITS} digits of the id");
+        if start.len() >= ID_DIGITS {
+            return Ok(start);
+        }
+        let mut ids =
+            self.pending().await?.into_iter().map(|it| it.id).filter(|id| id.starts_with(&start));
+        let id = ids.next().ok_or(Undecided::Unknown)?;
+        ensure!(ids.next().is_none(), "more than one id starts with {start}; give more of it");
+        Ok(id)
     }
 
     /// One of the user's hosts that is stuck must not hide what the others hold.

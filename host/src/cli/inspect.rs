@@ -1,5 +1,6 @@
 //! `belljar inspect`
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -9,7 +10,8 @@ use super::output::report;
 use super::progress::while_working;
 use crate::catalog::{self, Pin};
 use crate::install::npm::{self, Place};
-use crate::install::{Review, ToolsFolder};
+use crate::install::openapi::ApiFile;
+use crate::install::{Location, Review, ToolsFolder};
 
 /// Show a component's tools, imports, digest and a starter manifest, without running any tool
 #[derive(clap::Args)]
@@ -19,7 +21,7 @@ Examples:
   belljar inspect weather.wasm --json | jq .imports
   belljar inspect weather.wasm --manifest")]
 pub struct Args {
-    /// A .wasm file
+    /// A .wasm file, or an OpenAPI description
     file: PathBuf,
     /// Print everything as JSON
     #[arg(long)]
@@ -45,6 +47,12 @@ async fn review(path: &Path, shown: String) -> Result<Review> {
     let stem = path.file_stem().unwrap_or_default().to_string_lossy();
     let folder = ToolsFolder::at(path.parent().unwrap_or(path).into());
     let file = path.file_name().and_then(|name| folder.read(name.to_str()?));
+    let is_description =
+        |it: &OsStr| ["json", "yaml", "yml"].iter().any(|x| it.eq_ignore_ascii_case(x));
+    if path.extension().is_some_and(is_description) {
+        let api = ApiFile::read(file.context("it cannot be read")?)?;
+        return Review::of_api(shown, &api, &api.stem(&Location::File(path.into()))?);
+    }
     // Many npm servers start only under their manifest.
     if let Some((label, file)) = file.and_then(|file| Some((npm::label(&file)?, file))) {
         let started = Place { folder: &folder, stem: &stem.parse()? }.try_out(&file, &[]).await?;

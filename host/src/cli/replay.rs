@@ -91,15 +91,12 @@ async fn compare(folder: &Path, stem: &str, code: &[u8], lines: &mut Vec<String>
                 outcome.id,
                 inert(&outcome.tool)
             ));
-            let caveats =
-                outcome.caveats.iter().filter(|it| **it != HOSTILE).map(|it| format!("Note: {it}"));
+            let caveats = outcome.caveats.iter().map(|it| format!("Note: {it}"));
             let details = outcome.differences.iter().cloned().chain(caveats);
             lines.extend(details.map(|it| format!("  {}", it.replace('\n', "\n  "))));
         }
     }
-    lines.push(format!(
-        "{same} of {} recorded calls went the same with the new code. {HOSTILE}",
-        all.len()
-    ));
+    lines.push(format!("{same} of {} recorded calls went the same with the new code.", all.len()));
+    lines.extend((same == all.len()).then(|| HOSTILE.into()));
     Ok(())
 }

@@ -9,12 +9,15 @@ use console::style;
 use rmcp::model::{Prompt, Tool};
 use serde::Serialize;
 use serde_json::Value;
+use toml_edit::DocumentMut;
 
 use super::npm::StartedServer;
+use super::openapi::ApiFile;
 use super::outline::outline;
 use super::surface::{Hidden, Surface};
 use super::wants::{self, Want};
-use crate::catalog::Inspection;
+use super::{Access, Stem};
+use crate::catalog::{Inspection, Pin};
 
 /// What any npm server can use.
 const ENGINE_IMPORTS: [&str; 4] = [
@@ -79,6 +82,17 @@ impl Review {
             wants,
             invisible,
         }
+    }
+
+    pub fn of_api(file: String, api: &ApiFile, stem: &Stem) -> anyhow::Result<Self> {
+        let found = api.inspect(stem, &Pin::default())?;
+        let mut manifest = DocumentMut::new();
+        manifest["sha256"] = toml_edit::value(&found.digest);
+        api.configure(&mut manifest, stem, None, &Access::default())?;
+        let advice =
+            "## `belljar add openapi:FILE --base-url URL` writes this, and grants that URL.";
+        let (manifest, size) = (format!("{advice}\n{manifest}"), api.file.bytes.len() as u64);
+        Ok(Self { manifest, size, ..Self::new(file, found) })
     }
 
     pub fn of_server(

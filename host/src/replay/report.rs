@@ -33,7 +33,7 @@ impl Report {
         recorded: &Recorded,
         result: Ending,
         departures: Vec<Departure>,
-        caveats: Vec<&'static str>,
+        mut caveats: Vec<&'static str>,
         waterfall: String,
     ) -> Self {
         let departures = departures.into_iter().map(|departure| match departure {
@@ -55,6 +55,7 @@ impl Report {
                 recorded.call.labels.outcome
             )),
         }
+        caveats.retain(|caveat| *caveat != HOSTILE || differences.is_empty());
         let (id, tool) = (hex::encode(recorded.call.id), recorded.call.labels.tool.clone());
         Self { id, tool, same: differences.is_empty(), result, differences, caveats, waterfall }
     }

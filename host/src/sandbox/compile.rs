@@ -63,6 +63,11 @@ pub fn check_header(bytes: &[u8]) -> Result<()> {
         "it is a core module, not a component; build it for wasm32-wasip2, or wrap it with \
          `wasm-tools component new`"
     );
+    let mentions = |word: &str| memchr::memmem::find(bytes, word.as_bytes()).is_some();
+    ensure!(
+        Parser::is_component(bytes) || !(mentions("openapi") || mentions("swagger")),
+        "it is not a WebAssembly component; add an API's description as openapi:FILE"
+    );
     ensure!(
         Parser::is_component(bytes),
         "it is not a WebAssembly component; copy or download it again"
