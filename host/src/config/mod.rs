@@ -6,6 +6,7 @@ mod stamp;
 mod template;
 mod values;
 mod watched;
+mod writers;
 
 use std::path::Path;
 
@@ -22,6 +23,8 @@ pub use template::{Part, Template};
 pub use values::{FilePath, FolderPath, Rate, Secret, Size, Text, Timeout};
 pub use watched::{Due, Watched};
 
+/// On every request of the host's own. Some APIs refuse one that has none.
+pub const USER_AGENT: &str = concat!("Belljar/", env!("CARGO_PKG_VERSION"));
 /// What web pages and word processors put in place of spaces and quotes.
 const LOOKALIKES: [char; 5] = ['\u{a0}', '“', '”', '‘', '’'];
 const MAX_FILE_BYTES: u64 = 1 << 20;

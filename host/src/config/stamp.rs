@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 /// Two writes this close together can leave the same timestamps.
 const CLOCK_GRAIN: Duration = Duration::from_millis(20);
@@ -54,6 +54,14 @@ impl Stamp {
     /// Whether it is empty, or writing was the last thing done to it. A rename moves only `ctime`.
     pub(super) fn may_be_unfinished(&self) -> bool {
         self.version.is_some_and(|it| it.size == 0 || it.changed == it.modified)
+    }
+
+    /// Whether writing was the last thing done to it, less than `time` ago.
+    pub(super) fn was_written_within(&self, time: Duration) -> bool {
+        self.version.is_some_and(|Version { changed, modified, .. }| {
+            let at = UNIX_EPOCH + Duration::new(changed.0.max(0) as u64, changed.1 as u32);
+            changed == modified && at.elapsed().is_ok_and(|age| age < time)
+        })
     }
 
     pub(super) fn is_same_file(&self, other: &Self) -> bool {

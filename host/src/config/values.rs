@@ -80,13 +80,17 @@ impl fmt::Debug for Text {
 
 /// Never printed, and redacted from telemetry.
 #[derive(Clone, Default, PartialEq, Eq)]
-pub struct Secret(Arc<str>);
+pub struct Secret {
+    value: Arc<str>,
+    is_expanded: bool,
+}
 
 impl Secret {
     pub fn parse(written: &str) -> Result<Self> {
-        let secret = Self(reading(|it| it.expand(written, true))?.into());
-        reading(|it| it.sources.secrets.push(secret.0.to_string()));
-        let scheme = secret.0.split(' ').next().unwrap_or_default();
+        let value = reading(|it| it.expand(written, true))?;
+        let secret = Self { is_expanded: value != written, value: value.into() };
+        reading(|it| it.sources.secrets.push(secret.value.to_string()));
+        let scheme = secret.value.split(' ').next().unwrap_or_default();
         if AUTH_SCHEMES.iter().any(|known| known.eq_ignore_ascii_case(scheme)) {
             secret.redact_after_scheme();
         }
@@ -95,21 +99,26 @@ impl Secret {
 
     /// A value that stands among secrets, and is none.
     pub(super) fn unredacted(text: &Text) -> Self {
-        Self(text.as_str().into())
+        Self { value: text.as_str().into(), is_expanded: false }
     }
 
     /// The token of `Bearer TOKEN` is as secret alone.
     pub(super) fn redact_after_scheme(&self) {
-        let token = self.0.split_once(' ').map(|(_, token)| token.trim().to_owned());
+        let token = self.value.split_once(' ').map(|(_, token)| token.trim().to_owned());
         reading(|it| it.sources.secrets.extend(token));
     }
 
+    /// Whether it comes from a variable or a file, and is not spelled out.
+    pub fn is_expanded(&self) -> bool {
+        self.is_expanded
+    }
+
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.value
     }
 
     pub fn expose(&self) -> Arc<str> {
-        self.0.clone()
+        self.value.clone()
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::Stamp;
+use super::writers::has_no_writer;
 
 /// A file that is written in place is taken to be whole once it has been unchanged for this long.
 const SETTLE: Duration = Duration::from_secs(2);
@@ -49,6 +50,15 @@ impl Watched {
     /// Whether a file has changed since the last look.
     pub fn changed(&self) -> bool {
         self.files.iter().any(|file| Stamp::of(&file.path) != file.stamp)
+    }
+
+    /// Whether a first read, with nothing earlier to fall back on, may have met half a file.
+    pub fn may_be_half_read(&self) -> bool {
+        let is_unfinished = |Followed { path, stamp, .. }: &Followed| {
+            stamp.is_some_and(|it| it.was_written_within(SETTLE)) && !has_no_writer(path)
+        };
+        // In this order, since a writer may finish between the read and the question.
+        self.files.first().is_some_and(is_unfinished) || self.changed()
     }
 
     /// Looks at the files. A read that is `failing` is due again, whether or not they changed.

@@ -12,9 +12,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use reqwest::redirect::Policy;
 use url::Url;
 
-use crate::config::is_loopback;
+use crate::config::{USER_AGENT, is_loopback};
 
-pub const USER_AGENT: &str = concat!("belljar/", env!("CARGO_PKG_VERSION"));
 /// How long a server may stay silent.
 pub const PATIENCE: Duration = Duration::from_secs(30);
 /// The most that a key or a signature may weigh.

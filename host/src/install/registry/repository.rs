@@ -12,7 +12,7 @@ use reqwest::{RequestBuilder, Response};
 use serde::Deserialize;
 use url::Url;
 
-use crate::config::is_loopback;
+use crate::config::{USER_AGENT, is_loopback};
 use crate::install::download::{self, PATIENCE};
 
 /// The name under which `docker login` files Docker Hub's credentials.
@@ -55,7 +55,7 @@ impl Repository {
         };
         let root = format!("{}://{registry}/v2/", if local { "http" } else { "https" });
         let http = reqwest::Client::builder()
-            .user_agent(download::USER_AGENT)
+            .user_agent(USER_AGENT)
             .connect_timeout(PATIENCE)
             .read_timeout(PATIENCE)
             .https_only(!local)

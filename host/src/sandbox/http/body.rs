@@ -8,18 +8,23 @@ use futures::{StreamExt, stream};
 use http::header::{CONTENT_LENGTH, TRANSFER_ENCODING};
 use http::{HeaderMap, HeaderValue, Method};
 use http_body::Body as _;
-use http_body_util::{BodyExt, Full};
+use http_body_util::{BodyExt, Full, StreamBody};
 use wasmtime_wasi_http::{Error, WasiBody};
 
-use super::Admitted;
-use super::rule::reads_by_default;
-use crate::sandbox::{Environment, Reservation};
+use super::lookout::Lookout;
+use super::overrides::Shape;
+use super::rule::{Effect, reads_by_default};
+use super::{Admitted, refusal};
+use crate::sandbox::{Approve, Environment, Reservation};
 
 pub(super) const MAX_HELD_BYTES: usize = 4 << 20;
 /// For all of one call's requests together.
 pub(super) const MAX_HELD_BY_CALL: usize = 4 * MAX_HELD_BYTES;
 /// After such a pause, the tool is taken to be waiting for the response.
 const PAUSE: Duration = Duration::from_secs(1);
+const HIDES_A_METHOD: &str =
+    "which may hide another method: a `_method` must come early in a body, as plain UTF-8";
+const UNREADABLE: &str = "which may hide another method: its body is not UTF-8, gzip or deflate";
 
 pub(super) struct Body {
     /// All of it, unless there is a `rest`.
@@ -51,6 +56,10 @@ impl Drop for Held {
     }
 }
 
+fn is_running(environment: &Environment) -> bool {
+    environment.with(|_| ()).is_some()
+}
+
 impl Body {
     pub async fn read(request: &Admitted, mut body: WasiBody) -> Result<Self, Error> {
         let environment = request.environment.clone();
@@ -80,6 +89,39 @@ impl Body {
             }
         };
         Ok(Self { start: start.into(), rest: (!is_whole).then_some(body), held })
+    }
+
+    /// Has a lookout check what could not be judged of a write that nobody approves.
+    pub async fn watch(&mut self, request: &Admitted, effect: Effect) -> Result<(), Error> {
+        if effect != Effect::Write(Approve::No) || self.start.is_empty() {
+            return Ok(());
+        }
+        let is_obscure = Shape::of(&request.outgoing.headers).obscures(&self.start);
+        if self.is_whole() && !is_obscure || request.may_use_any_method() {
+            return Ok(());
+        }
+        let mut lookout =
+            Lookout::new(&request.outgoing.headers).ok_or_else(|| request.refuse(UNREADABLE))?;
+        if !is_obscure {
+            lookout.skip(&self.start);
+        } else if !lookout.passes(self.start.clone(), || is_running(&request.environment)).await {
+            return Err(request.refuse(HIDES_A_METHOD));
+        }
+        let Some(rest) = self.rest.take() else { return Ok(()) };
+        let sender = (request.environment.clone(), request.method.clone(), request.url.clone());
+        let frames =
+            stream::try_unfold((rest, lookout, sender), async |(mut rest, mut lookout, sender)| {
+                let Some(frame) = rest.frame().await.transpose()? else { return Ok(None) };
+                let ((environment, method, url), chunk) = (&sender, frame.data_ref().cloned());
+                if !lookout.passes(chunk.unwrap_or_default(), || is_running(environment)).await {
+                    environment
+                        .with(|call| refusal::ungrantable(call, method, url, HIDES_A_METHOD));
+                    return Err(Error::HttpRequestDenied);
+                }
+                Ok(Some((frame, (rest, lookout, sender))))
+            });
+        self.rest = Some(StreamBody::new(frames).boxed_unsync());
+        Ok(())
     }
 
     pub fn is_whole(&self) -> bool {

@@ -1,11 +1,11 @@
-//! Decoding a compressed response that the tool did not ask for.
+//! Decoding a compressed body, where the tool did not ask for that or the host must look into it.
 
 use std::io::{self, Write};
 
 use bytes::{Buf, Bytes};
 use flate2::write::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
+use http::HeaderMap;
 use http::header::{ACCEPT_ENCODING, CONTENT_ENCODING, CONTENT_LENGTH, CONTENT_RANGE};
-use http::{HeaderMap, HeaderValue};
 
 pub(super) enum Decoder {
     /// No byte has come. An empty body is no error, and `deflate` has two forms.
@@ -17,25 +17,31 @@ pub(super) enum Decoder {
     Raw(DeflateDecoder<Vec<u8>>),
 }
 
-/// What a request says that it can decode itself.
-pub(super) fn accepted(request: &HeaderMap) -> Vec<HeaderValue> {
-    request.get_all(ACCEPT_ENCODING).iter().cloned().collect()
+/// Whether a request says that its sender can decode `encoding`.
+pub(super) fn is_asked_for(request: &HeaderMap, encoding: &str) -> bool {
+    let accepted = request.get_all(ACCEPT_ENCODING).iter();
+    accepted.flat_map(|it| it.to_str().unwrap_or("").split(',')).any(|entry| {
+        let (name, weight) = entry.split_once(';').unwrap_or((entry, "q=1"));
+        (name.trim() == "*" || name.trim().eq_ignore_ascii_case(encoding))
+            && weight.contains(|c| matches!(c, '1'..='9'))
+    })
 }
 
 impl Decoder {
-    /// If the response needs one, takes away the headers that decoding makes untrue.
-    pub fn for_response(accepted: &[HeaderValue], headers: &mut HeaderMap) -> Option<Self> {
+    /// `encoding` is in lower case.
+    pub fn named(encoding: &str) -> Option<Self> {
+        let encoding = encoding.trim().trim_start_matches("x-");
+        matches!(encoding, "gzip" | "deflate")
+            .then(|| Self::Waiting { is_gzip: encoding == "gzip" })
+    }
+
+    /// If the response needs one, takes away the headers that decoding makes untrue. With no
+    /// `request`, nothing is left for the tool to decode.
+    pub fn for_response(request: Option<&HeaderMap>, headers: &mut HeaderMap) -> Option<Self> {
         let mut encodings = headers.get_all(CONTENT_ENCODING).iter();
         let encoding = encodings.next()?.to_str().ok()?.trim().to_lowercase();
-        let encoding = encoding.trim_start_matches("x-");
-        let mut accepted = accepted.iter().flat_map(|it| it.to_str().unwrap_or("").split(','));
-        let was_asked_for = accepted.any(|entry| {
-            let (name, weight) = entry.split_once(';').unwrap_or((entry, "q=1"));
-            (name.trim() == "*" || name.trim().eq_ignore_ascii_case(encoding))
-                && weight.contains(|c| matches!(c, '1'..='9'))
-        });
-        if was_asked_for
-            || !matches!(encoding, "gzip" | "deflate")
+        let decoder = Self::named(&encoding)?;
+        if request.is_some_and(|it| is_asked_for(it, encoding.trim_start_matches("x-")))
             || encodings.next().is_some()
             || headers.contains_key(CONTENT_RANGE)
         {
@@ -43,7 +49,7 @@ impl Decoder {
         }
         headers.remove(CONTENT_ENCODING);
         headers.remove(CONTENT_LENGTH);
-        Some(Self::Waiting { is_gzip: encoding == "gzip" })
+        Some(decoder)
     }
 
     /// Decodes the start of `input`, which is not empty. One step yields some tens of kilobytes at

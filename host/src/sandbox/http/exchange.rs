@@ -7,6 +7,7 @@ use belljar_telemetry::names;
 use belljar_telemetry::otlp::SpanKind;
 use bytes::Bytes;
 use futures::stream;
+use http::header::CONTENT_LENGTH;
 use http::{HeaderName, HeaderValue, Method, StatusCode};
 use http_body::Frame;
 use http_body_util::{BodyExt, StreamBody};
@@ -14,7 +15,8 @@ use tokio::sync::OwnedSemaphorePermit;
 use wasmtime_wasi_http::{Error, RequestOptions, WasiBody};
 
 use super::body::Body;
-use super::decode::{self, Decoder};
+use super::credentials::Echoes;
+use super::decode::Decoder;
 use super::pattern::host;
 use super::rule::Effect;
 use super::transport::{self, Connection};
@@ -36,6 +38,8 @@ struct Download {
     response: reqwest::Response,
     decoder: Option<Decoder>,
     undecoded: Bytes,
+    /// None once the body has ended.
+    echoes: Option<Echoes>,
     between_bytes: Option<Duration>,
 }
 
@@ -111,11 +115,12 @@ impl Exchange {
     }
 
     pub async fn send(
-        self,
+        mut self,
         body: Body,
         effect: Effect,
         options: RequestOptions,
     ) -> Result<http::Response<WasiBody>, Error> {
+        self.request.outgoing.ask_for_readable_response();
         let limit =
             options.first_byte_timeout.map(|it| it.max(options.connect_timeout.unwrap_or(it)));
         let sending = self.deliver(body, effect, options.connect_timeout);
@@ -135,12 +140,17 @@ impl Exchange {
         if status == StatusCode::UNAUTHORIZED {
             self.request.forget_token();
         }
-        let accepted = decode::accepted(&self.request.headers);
+        let echoes = std::mem::take(&mut self.request.outgoing.echoes);
+        if !echoes.keep_length() && self.request.method != Method::HEAD {
+            answer.headers_mut().remove(CONTENT_LENGTH);
+        }
+        let asked = echoes.is_empty().then_some(&self.request.headers);
         let download = Download {
-            decoder: Decoder::for_response(&accepted, answer.headers_mut()),
+            decoder: Decoder::for_response(asked, answer.headers_mut()),
             exchange: self,
             response,
             undecoded: Bytes::new(),
+            echoes: Some(echoes),
             between_bytes: options.between_bytes_timeout,
         };
         let chunks = stream::try_unfold(download, |mut download| async move {
@@ -190,6 +200,19 @@ impl Drop for Exchange {
 
 impl Download {
     async fn next(&mut self) -> Result<Option<Bytes>, Error> {
+        while let Some(mut echoes) = self.echoes.take() {
+            let decoded = self.next_decoded().await?;
+            let is_last = decoded.is_none();
+            let chunk = echoes.pass(decoded.unwrap_or_default(), is_last);
+            self.echoes = (!is_last).then_some(echoes);
+            if !chunk.is_empty() {
+                return self.count(chunk).map(Some);
+            }
+        }
+        Ok(None)
+    }
+
+    async fn next_decoded(&mut self) -> Result<Option<Bytes>, Error> {
         let undecodable = |_| Error::HttpResponseContentCoding(None);
         loop {
             let chunk = match &mut self.decoder {
@@ -208,7 +231,7 @@ impl Download {
                 },
             };
             if !chunk.is_empty() {
-                return self.count(chunk).map(Some);
+                return Ok(Some(chunk));
             }
         }
     }

@@ -33,6 +33,12 @@ impl Admitted {
         !self.known_to_read && (self.effect == Effect::Read || self.rules().iter().any(holds))
     }
 
+    /// Whether every usual method is granted here, so that a `_method` would gain nothing.
+    pub(super) fn may_use_any_method(&self) -> bool {
+        let usual = [Method::POST, Method::PUT, Method::PATCH, Method::DELETE];
+        usual.iter().all(|method| HttpRule::find(self.rules(), method, &self.url).is_some())
+    }
+
     /// Passes a request that may go out, and says what it counts as.
     pub(super) async fn clear(&self, body: &[u8], is_whole: bool) -> Result<Effect, Error> {
         if self.known_to_read {
@@ -87,7 +93,7 @@ impl Admitted {
         let held = near.map(|it| Effect::Write(it.approve)).max();
         match (self.effect, held, doubt) {
             (Effect::Write(_), Some(held), _) => Ok(self.effect.max(held)),
-            // To refuse these would stop every compressed upload.
+            // The body's lookout sees to these.
             (Effect::Write(_), None, Unclear::Encoding) => Ok(self.effect),
             (_, _, Unclear::Encoding) => {
                 Err(self.refuse("which may hide another method: its body is not plain UTF-8"))

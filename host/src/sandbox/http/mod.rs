@@ -11,6 +11,7 @@ mod credentials;
 mod decode;
 mod exchange;
 mod judge;
+mod lookout;
 mod overrides;
 mod pattern;
 mod refusal;
@@ -103,8 +104,9 @@ impl Environment {
         let admitted = Admitted::new(self, parts);
         async move {
             let mut request = admitted?;
-            let body = Body::read(&request, body).await?;
+            let mut body = Body::read(&request, body).await?;
             let effect = request.clear(&body.start, body.is_whole()).await?;
+            body.watch(&request, effect).await?;
             request.add_token().await?;
             Exchange::begin(request).await?.send(body, effect, options).await
         }

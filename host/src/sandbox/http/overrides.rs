@@ -19,12 +19,26 @@ const HEADERS: [&str; 5] = [
     "x-original-url",
     "x-rewrite-url",
 ];
-const PARAMETERS: [&str; 4] = ["_method", "_httpmethod", "$httpmethod", "x-http-method-override"];
+pub(super) const PARAMETERS: [&str; 4] =
+    ["_method", "_httpmethod", "$httpmethod", "x-http-method-override"];
+/// How the names begin of the charsets in which ASCII is itself, and nothing else stands for it.
+const PLAIN_CHARSETS: [&str; 10] = [
+    "utf-8",
+    "utf8",
+    "us-ascii",
+    "iso-8859-",
+    "latin",
+    "windows-125",
+    "shift_jis",
+    "euc-",
+    "gb",
+    "big5",
+];
 /// No honest request names so many methods.
 const MAX_NAMED: usize = 8;
 
 /// The key `_method`, with any of its characters escaped.
-static JSON_KEY: LazyLock<Regex> = LazyLock::new(|| {
+pub(super) static JSON_KEY: LazyLock<Regex> = LazyLock::new(|| {
     let letters = "_method".chars().map(|c| format!(r"(?:{c}|\\u00{:x})", c as u8));
     Regex::new(&format!(r#"(?i-u)"{}""#, letters.collect::<String>())).expect("it is valid")
 });
@@ -75,31 +89,60 @@ fn parse(mut names: Vec<String>) -> Result<Vec<Method>, Unclear> {
     names.iter().map(|name| method(name).map_err(|_| Unclear::Value)).collect()
 }
 
+/// What a request's headers say of its body.
+pub(super) struct Shape {
+    pub is_form: bool,
+    pub is_json: bool,
+    pub is_multipart: bool,
+    /// Whether it is text in a charset that could disguise a name.
+    pub is_foreign: bool,
+    pub encoding: String,
+}
+
+impl Shape {
+    pub fn of(headers: &HeaderMap) -> Self {
+        let all = |name| {
+            let values =
+                headers.get_all(name).iter().map(|it| String::from_utf8_lossy(it.as_bytes()));
+            values.collect::<Vec<_>>().join(",").to_lowercase()
+        };
+        let (kind, encoding) = (all(CONTENT_TYPE), all(CONTENT_ENCODING));
+        // Some servers read a body of no type as a form.
+        let is_form = kind.contains("urlencoded") || !kind.contains('/');
+        let (is_json, is_multipart) = (kind.contains("json"), kind.contains("multipart"));
+        let is_text = is_form || is_json || is_multipart;
+        let is_foreign = is_text
+            && kind.split("charset").skip(1).any(|rest| {
+                let name = rest.trim_start_matches(['=', '"', ' ']);
+                !PLAIN_CHARSETS.iter().any(|it| name.starts_with(it))
+            });
+        // No server looks for a `_method` in another type, however it is packed.
+        let encoding = if is_text { encoding } else { String::new() };
+        Self { is_form, is_json, is_multipart, is_foreign, encoding }
+    }
+
+    pub fn is_packed(&self) -> bool {
+        !matches!(self.encoding.trim(), "" | "identity")
+    }
+
+    /// Whether a name could be in `body` and not be seen.
+    pub fn obscures(&self, body: &[u8]) -> bool {
+        // UTF-16 and UTF-32 begin with a mark, or with a zero byte among the first two.
+        let is_wide = self.is_json && matches!(body, [0 | 0xfe | 0xff, ..] | [_, 0, ..]);
+        self.is_packed() || self.is_foreign || is_wide
+    }
+}
+
 fn in_body(headers: &HeaderMap, body: &[u8]) -> Result<Vec<String>, Unclear> {
-    let all = |name| {
-        let values = headers.get_all(name).iter().map(|it| String::from_utf8_lossy(it.as_bytes()));
-        values.collect::<Vec<_>>().join(",").to_lowercase()
-    };
-    let (kind, encoding) = (all(CONTENT_TYPE), all(CONTENT_ENCODING));
-    let is_multipart = kind.contains("multipart");
-    // Some servers read a body of no type as a form.
-    let is_form = kind.contains("urlencoded") || !kind.contains('/');
-    let is_text = is_form || kind.contains("json");
-    let is_packed = !matches!(encoding.trim(), "" | "identity");
-    // UTF-16 and UTF-32 begin with a mark, or with a zero byte among the first two.
-    let is_wide = kind.contains("json") && matches!(body, [0 | 0xfe | 0xff, ..] | [_, 0, ..]);
-    let is_foreign = kind.split("charset").skip(1).any(|rest| {
-        let name = rest.trim_start_matches(['=', '"', ' ']);
-        !["utf-8", "utf8", "us-ascii", "iso-8859-1"].iter().any(|it| name.starts_with(it))
-    });
-    if (is_text || is_multipart) && (is_packed || is_wide || is_foreign) {
+    let shape = Shape::of(headers);
+    if shape.obscures(body) {
         return Err(Unclear::Encoding);
     }
     let mut named = in_json(body)?;
-    if is_form {
+    if shape.is_form {
         named.extend(in_form(body));
     }
-    if is_multipart {
+    if shape.is_multipart {
         named.extend(in_parts(body)?);
     }
     Ok(named)

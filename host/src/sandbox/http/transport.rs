@@ -19,9 +19,8 @@ use url::Url;
 use wasmtime_wasi_http::Error;
 
 use super::address::{self, LookupError, Resolver};
+use crate::config::USER_AGENT;
 
-/// Some APIs refuse a request that has none.
-const USER_AGENT: &str = concat!("Belljar/", env!("CARGO_PKG_VERSION"));
 const MAX_CONNECT_TIME: Duration = Duration::from_secs(30);
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 const IDLE_CONNECTIONS_PER_HOST: usize = 128;

@@ -16,9 +16,6 @@ use super::narrowing;
 use crate::sandbox::{Environment, Reservation};
 use crate::source::{Answer, Fault, Invocation};
 
-/// A shorter key, such as `demo`, may be in a response by chance.
-const MIN_UNMISTAKABLE: usize = 8;
-
 pub struct ApiCall {
     /// None if the manifest does not say where the API is.
     pub request: Option<Request<Vec<u8>>>,
@@ -56,11 +53,7 @@ impl ApiCall {
             if let Some(name) = secret.query() {
                 add_to_query(&mut request, name, secret.placeholder())
                     .map_err(Fault::InvalidArguments)?;
-                let spellings = secret.spellings(&environment.rights.caller).into_iter();
-                keys.extend(spellings.map(|key| match key.len() < MIN_UNMISTAKABLE {
-                    true => format!("{name}={key}"),
-                    false => key,
-                }));
+                keys.push(secret.placeholder().to_owned());
             }
         }
         let is_write = environment.is_write(request.method(), request.uri());
@@ -70,7 +63,7 @@ impl ApiCall {
             .await
             .map_err(|it| unanswered(&it, is_write))?;
 
-        // A link to the next page repeats the query. The key goes before `select` can encode it.
+        // A link to the next page comes back with the placeholder, which is of no use to a model.
         let body = match String::from_utf8(body) {
             Ok(text) if keys.is_empty() => text.into(),
             Ok(text) => Redactor::new(keys).hide_secrets(&text).into_owned().into(),

@@ -1,20 +1,25 @@
 //! What the host puts into a request so that the tool need not hold it.
 
+mod echo;
 mod oauth;
 mod send_to;
 mod token;
 
-use http::header::AUTHORIZATION;
-use http::{HeaderMap, HeaderValue};
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use http::header::{ACCEPT_ENCODING, AUTHORIZATION, RANGE};
+use http::{HeaderMap, HeaderName, HeaderValue};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use url::Url;
 use wasmtime_wasi_http::Error;
 
+pub(super) use self::echo::Echoes;
+use self::echo::{MIN_OPAQUE, names_a_credential};
 pub(super) use self::oauth::OauthClient;
 pub use self::send_to::SendTo;
-use super::{Admitted, refusal, transport};
+use super::{Admitted, decode, refusal, transport};
 use crate::caller::Caller;
-use crate::config::{Part, Template};
+use crate::config::{Part, Secret, Template};
 use crate::recorder::Capability;
 use crate::sandbox::call::Advice;
 
@@ -29,6 +34,7 @@ pub(super) struct Outgoing {
     pub headers: HeaderMap,
     /// Each secret as it is sent, and the placeholder that it replaced.
     swapped: Vec<(String, String)>,
+    pub echoes: Echoes,
 }
 
 /// Why a request cannot have its credentials.
@@ -41,11 +47,45 @@ pub(super) struct Lack {
 
 impl Outgoing {
     pub fn new(url: Url, headers: HeaderMap) -> Self {
-        Self { url, headers, swapped: Vec::new() }
+        Self { url, headers, swapped: Vec::new(), echoes: Echoes::default() }
+    }
+
+    /// A credential can be masked only in a response that the host can decode, which part of a
+    /// compressed one is not.
+    pub fn ask_for_readable_response(&mut self) {
+        if !self.echoes.is_empty() && self.headers.contains_key(ACCEPT_ENCODING) {
+            let may_pack =
+                decode::is_asked_for(&self.headers, "gzip") && !self.headers.contains_key(RANGE);
+            let encoding = HeaderValue::from_static(if may_pack { "gzip" } else { "identity" });
+            self.headers.insert(ACCEPT_ENCODING, encoding);
+        }
+    }
+
+    /// Any header may be a credential. Others, such as an API's version, are in responses by right.
+    fn add_header(
+        &mut self,
+        name: &HeaderName,
+        template: &Template,
+        caller: &Caller,
+    ) -> Result<(), Lack> {
+        let value = header_value(&fill(template, caller)?)?;
+        let is_opaque = |it: &Secret| it.is_expanded() && it.as_str().len() >= MIN_OPAQUE;
+        if names_a_credential(name) || template.constant().is_some_and(is_opaque) {
+            self.echoes.add_header(name, &value);
+        }
+        for part in template.parts() {
+            if let Part::CallerSecret(key) = part
+                && let Some(Ok(secret)) = caller.secrets.get(key)
+            {
+                self.echoes.add(secret.as_str());
+            }
+        }
+        self.headers.insert(name, value);
+        Ok(())
     }
 
     /// A redirect often repeats the query, and with it the secret.
-    pub fn hide_secrets(&self, response: &mut HeaderMap) {
+    pub fn hide_secrets(&mut self, response: &mut HeaderMap) {
         for (secret, placeholder) in self.swapped.iter().filter(|(secret, _)| !secret.is_empty()) {
             for value in response.values_mut() {
                 let text = String::from_utf8_lossy(value.as_bytes());
@@ -55,6 +95,7 @@ impl Outgoing {
                 }
             }
         }
+        self.echoes.mask_headers(response);
     }
 }
 
@@ -73,7 +114,7 @@ impl Admitted {
                 secret.swap_in(outgoing, caller)?;
             }
             for (name, template) in &rule.headers {
-                outgoing.headers.insert(name, header_value(&fill(template, caller)?)?);
+                outgoing.add_header(name, template, caller)?;
             }
             rule.oauth.as_ref().map_or(Ok(()), |oauth| oauth.subject(caller).map(drop))
         };
@@ -96,6 +137,7 @@ impl Admitted {
             self.environment.with(|call| call.incidents.no_token = Some(call.quote(&failure)));
             Error::ConfigurationError
         })?;
+        self.outgoing.echoes.add_header(&AUTHORIZATION, &bearer);
         self.outgoing.headers.insert(AUTHORIZATION, bearer);
         Ok(())
     }
@@ -138,6 +180,13 @@ fn fill(template: &Template, caller: &Caller) -> Result<String, Lack> {
             Err(Lack { why: format!("for which the caller {name:?} has no secret {key}"), remedy })
         }
     })
+}
+
+/// The `user:password` of `Basic …`.
+fn decode_basic(value: &HeaderValue) -> Option<String> {
+    let (scheme, encoded) = value.to_str().ok()?.split_once(' ')?;
+    let encoded = scheme.eq_ignore_ascii_case("basic").then(|| encoded.trim())?;
+    String::from_utf8(STANDARD.decode(encoded).ok()?).ok()
 }
 
 fn header_value(text: &str) -> Result<HeaderValue, Lack> {

@@ -6,12 +6,12 @@ use anyhow::{Context, Result, bail, ensure};
 use aws_lc_rs::digest::{SHA256, digest};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use http::HeaderName;
 use http::header::AUTHORIZATION;
-use http::{HeaderName, HeaderValue};
 use memchr::memmem;
 use percent_encoding::{percent_decode_str, utf8_percent_encode};
 
-use super::{Lack, Outgoing, RESERVED, fill, header_value};
+use super::{Lack, Outgoing, RESERVED, decode_basic, fill, header_value};
 use crate::caller::Caller;
 use crate::config::{Template, Text};
 use crate::sandbox::http::pattern::UrlPattern;
@@ -74,25 +74,24 @@ impl SendTo {
         if let Place::Query(key) = &self.place { Some(key) } else { None }
     }
 
-    /// The caller's secret, as it is and as a query holds it.
-    pub fn spellings(&self, caller: &Caller) -> Vec<String> {
-        let secret = fill(&self.secret, caller).into_iter();
-        secret.flat_map(|it| [utf8_percent_encode(&it, RESERVED).to_string(), it]).collect()
-    }
-
     pub fn is_per_caller(&self) -> bool {
         self.secret.constant().is_none()
     }
 
     pub(super) fn swap_in(&self, request: &mut Outgoing, caller: &Caller) -> Result<(), Lack> {
-        let Outgoing { url, headers, swapped } = request;
+        let Outgoing { url, headers, swapped, echoes } = request;
         let place = self.pattern.matches(url).then_some(&self.place);
         let mut secret = |encode: fn(&str) -> String| {
             let secret = fill(&self.secret, caller)?;
             let sent = encode(&secret);
+            match self.query() {
+                Some(key) => echoes.add_parameter(key, &secret, &self.placeholder),
+                None => echoes.add(&secret),
+            }
             swapped.extend([sent.clone(), secret].map(|it| (it, self.placeholder.clone())));
             Ok(sent)
         };
+        let mut in_base64 = Vec::new();
         for (name, value) in headers.iter_mut() {
             self.keep_out_of(name.as_ref())?;
             let basic = decode_basic(value);
@@ -106,7 +105,9 @@ impl SendTo {
             }
             let text = text.replace(&self.placeholder, &secret(str::to_owned)?);
             *value = match basic {
-                Some(_) => header_value(&format!("Basic {}", STANDARD.encode(text)))?,
+                Some(_) => {
+                    header_value(&format!("Basic {}", in_base64.push_mut(STANDARD.encode(text))))?
+                }
                 None => header_value(&text)?,
             };
         }
@@ -124,6 +125,7 @@ impl SendTo {
             let query = pairs.collect::<Result<Vec<_>, Lack>>()?.join("&");
             url.set_query(Some(&query));
         }
+        in_base64.iter().for_each(|credentials| echoes.add(credentials));
         self.keep_out_of(&percent_decode_str(url.as_str()).collect::<Vec<_>>())
     }
 
@@ -149,11 +151,4 @@ impl fmt::Display for SendTo {
             Place::Query(key) => write!(f, "sent to {} in the query's {key}", self.prefix),
         }
     }
-}
-
-/// The `user:password` of `Basic …`.
-fn decode_basic(value: &HeaderValue) -> Option<String> {
-    let (scheme, encoded) = value.to_str().ok()?.split_once(' ')?;
-    let encoded = scheme.eq_ignore_ascii_case("basic").then(|| encoded.trim())?;
-    String::from_utf8(STANDARD.decode(encoded).ok()?).ok()
 }
