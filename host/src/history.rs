@@ -40,11 +40,15 @@ pub fn identity(folder: &Path) -> PathBuf {
     folder.canonicalize().or_else(|_| std::path::absolute(folder)).unwrap_or_else(|_| folder.into())
 }
 
+/// What stands for a tools folder in the state folder.
+pub fn folder_key(folder: &Path) -> String {
+    hex::encode(&digest(&SHA256, identity(folder).as_os_str().as_bytes()).as_ref()[..8])
+}
+
 /// Each folder has its own, so that one's `[history]` settings never evict another's calls.
 pub fn place_of(folder: &Path) -> Place {
-    let hash = digest(&SHA256, identity(folder).as_os_str().as_bytes());
     match root() {
-        Ok(root) => Place::Folder(root.join(hex::encode(&hash.as_ref()[..8]))),
+        Ok(root) => Place::Folder(root.join(folder_key(folder))),
         Err(error) => {
             Place::Unusable(format!("{error:#}; set BELLJAR_STATE_DIR to a folder of your own"))
         }

@@ -148,6 +148,7 @@ impl fmt::Display for Recording {
             writeln!(f, "The client's answer to {key}: {answer}\n")?;
         }
         self.effects.exchanges.iter().try_for_each(|exchange| writeln!(f, "{exchange}"))?;
+        self.effects.store.iter().try_for_each(|used| writeln!(f, "{used}"))?;
         for answer in self.effects.answers.iter().flatten() {
             writeln!(f, "The client's answer: {answer}\n")?;
         }

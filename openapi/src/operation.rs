@@ -40,6 +40,11 @@ impl Operation {
         self.validator()?.check(arguments)
     }
 
+    /// Lets the path arguments that are `chosen` hold a `/`, beside those that the description does.
+    pub fn allow_slashes(&mut self, chosen: impl Fn(&str) -> bool) {
+        self.parameters.iter_mut().for_each(|it| it.takes_slashes |= chosen(&it.argument));
+    }
+
     /// The schema, once it has passed the checks that a component's must.
     pub fn validator(&self) -> Result<&Schema, String> {
         let compiled = self.validator.get_or_init(|| {
@@ -66,7 +71,8 @@ pub fn decoded(path: &str) -> String {
 /// Whether a server that decodes `path` before it routes could find a `.` or `..` segment.
 pub fn may_climb(path: &str) -> bool {
     let path = decoded(path);
-    let mut segments = path.split(['/', '\\']).filter_map(|segment| segment.split(';').next());
+    let mut segments =
+        path.split(['/', '\\']).filter_map(|segment| segment.split([';', '?', '#', '\0']).next());
     segments.any(|segment| matches!(segment.trim(), "." | ".."))
 }
 
@@ -85,6 +91,8 @@ pub struct Parameter {
     pub argument: String,
     pub place: Place,
     pub style: Style,
+    /// In a path: whether its value may hold a `/`.
+    pub takes_slashes: bool,
 }
 
 /// How a value is written as text.

@@ -11,7 +11,7 @@ use super::naming::Claim;
 use super::offer::{Admission, Offer};
 use super::scan::Found;
 use crate::config::{self, Due, Loaded, Sources, Watched};
-use crate::sandbox::{Holdings, LimitSettings, Mount};
+use crate::sandbox::{Holdings, LimitSettings, Mount, Store};
 use crate::settings;
 use crate::source::{Source, Spec, is_passing};
 
@@ -29,7 +29,9 @@ pub(super) struct Entry {
     watched: Option<Watched>,
     names_a_source: bool,
     attempted: Option<Spec>,
-    pub loading: bool,
+    /// Whether its first manifest is still being written.
+    awaits_manifest: bool,
+    loading: bool,
     /// The last source that loaded. It outlives a broken replacement.
     pub source: Option<Arc<dyn Source>>,
     pub load_error: Option<String>,
@@ -42,7 +44,8 @@ pub(super) struct Entry {
 }
 
 impl Entry {
-    pub fn new(folder: &Path, stem: &str, holdings: Holdings) -> Self {
+    pub fn new(folder: &Path, stem: &str, mut holdings: Holdings) -> Self {
+        holdings.store = Some(Store::of(folder, stem).into());
         Self {
             stem: stem.into(),
             found: Found::default(),
@@ -52,6 +55,7 @@ impl Entry {
             watched: None,
             names_a_source: false,
             attempted: None,
+            awaits_manifest: false,
             loading: false,
             source: None,
             load_error: None,
@@ -64,7 +68,12 @@ impl Entry {
 
     /// False for a manifest whose component is not there.
     pub fn has_source(&self) -> bool {
-        !self.found.components.is_empty() || self.names_a_source
+        !self.found.components.is_empty() || self.names_a_source || self.awaits_manifest
+    }
+
+    /// Whether what it will offer is not known yet.
+    pub fn is_loading(&self) -> bool {
+        self.loading || self.awaits_manifest
     }
 
     /// Whether a load failed for a reason that may pass.
@@ -86,7 +95,7 @@ impl Entry {
         }
         self.found = found;
         if let Err(error) = self.check_names() {
-            self.watched = None;
+            (self.watched, self.awaits_manifest) = (None, false);
             return self.set_manifest(Err(error)) || changed;
         }
         self.refresh_manifest() || changed
@@ -110,6 +119,11 @@ impl Entry {
         }
         let Loaded { value, text, sources, watched } =
             config::load::<Manifest>(&self.manifest_path);
+        let is_unfinished = self.watched.is_none() && watched.may_be_half_read();
+        let is_news = std::mem::replace(&mut self.awaits_manifest, is_unfinished) != is_unfinished;
+        if is_unfinished {
+            return is_news;
+        }
         if due == Due::MaybePartial || self.watched.as_ref().is_some_and(Watched::changed) {
             let narrows = matches!((&value, &self.manifest), (Ok(new), Ok(old)) if new.gives_no_more_than(old));
             // An empty file is a rewrite that has just begun.
@@ -123,7 +137,7 @@ impl Entry {
             });
         }
         let changed = std::mem::replace(&mut self.sources, sources) != self.sources;
-        self.set_manifest(value) || changed
+        self.set_manifest(value) || changed || is_news
     }
 
     /// Saving the same text again must not end a kept instance.
@@ -139,7 +153,7 @@ impl Entry {
     /// The load to start now, if one is due.
     pub fn begin_load(&mut self, host_limits: &LimitSettings) -> Option<Spec> {
         let spec = self.manifest.as_ref().ok()?.spec(self.found.components.first(), host_limits)?;
-        if self.loading || self.attempted.as_ref() == Some(&spec) {
+        if self.is_loading() || self.attempted.as_ref() == Some(&spec) {
             return None;
         }
         (self.loading, self.attempted) = (true, Some(spec.clone()));
@@ -181,6 +195,10 @@ impl Entry {
     }
 
     pub fn claim(&self) -> Claim {
+        if self.awaits_manifest {
+            // The manifest may give it any prefix.
+            return Claim::new("");
+        }
         Claim::new(self.manifest.as_ref().map_or(&self.stem, |it| it.prefix(&self.stem)))
     }
 

@@ -12,7 +12,9 @@ use serde::{Deserialize, Deserializer, de};
 
 use crate::config::{self, FilePath, Stamp, Text};
 use crate::recorder::Capture;
-use crate::sandbox::{Approve, Ask, Env, Grants, HttpRule, Lifetime, LimitSettings, Mount};
+use crate::sandbox::{
+    Approve, Ask, Env, Grants, Holdings, HttpRule, Lifetime, LimitSettings, Mount, StoreGrant,
+};
 use crate::settings::Record;
 use crate::source::openapi::ApiSettings;
 use crate::source::remote::RemoteAddress;
@@ -36,6 +38,8 @@ pub struct Manifest {
     pub openapi: Option<FilePath>,
     /// What the API's paths are put after. An `[[http]]` rule must allow it too.
     pub base_url: Option<Text>,
+    /// The arguments in an API's paths that may hold a `/`, such as a file's path; "*" for all.
+    pub slashes_in: Vec<String>,
     /// An API's result that is larger than this comes back as an outline. Default 10000.
     pub result_tokens: Option<NonZeroU32>,
     /// The Streamable HTTP address of an MCP server that runs elsewhere, in place of a component.
@@ -64,6 +68,7 @@ pub struct Manifest {
     pub env: Env,
     pub mount: Vec<Mount>,
     pub http: Vec<HttpRule>,
+    pub store: Option<StoreGrant>,
     /// By function name.
     pub tools: BTreeMap<String, ToolSettings>,
 }
@@ -109,12 +114,15 @@ impl Manifest {
             mounts: self.mount.clone(),
             http: self.http.clone(),
             ask: self.ask.clone(),
+            store: self.store,
         }
     }
 
     /// Whether it grants any way to change something.
     pub fn permits_writes(&self) -> bool {
-        self.mount.iter().any(|mount| mount.write) || self.http.iter().any(HttpRule::permits_writes)
+        self.store.is_some()
+            || self.mount.iter().any(|mount| mount.write)
+            || self.http.iter().any(HttpRule::permits_writes)
     }
 
     /// Whether any call may have to wait for a person.
@@ -144,6 +152,7 @@ impl Manifest {
         Some(ApiSettings {
             description: self.openapi.clone()?,
             base_url: self.base_url.clone(),
+            slashes_in: self.slashes_in.clone(),
             budget: self.result_tokens.map(|tokens| Budget(tokens.get())).unwrap_or_default(),
         })
     }
@@ -165,6 +174,7 @@ impl Manifest {
             env: before.env.clone(),
             mount: before.mount.clone(),
             http: before.http.clone(),
+            store: before.store,
             tools: before.tools.clone(),
             ..self.clone()
         };
@@ -173,16 +183,22 @@ impl Manifest {
             && self.ask.iter().all(|ask| before.ask.contains(ask))
             && self.env.iter().all(|(key, value)| before.env.get(key) == Some(value))
             && self.mount.iter().all(|mount| before.mount.contains(mount))
+            && (self.store.is_none() || self.store == before.store)
             // Without one rule, its requests may fall to a laxer one.
             && (self.http.is_empty() || self.http == before.http)
             && before.tools.keys().chain(self.tools.keys()).all(as_strict)
     }
 
     /// A line per grant, with nothing expanded.
-    pub fn describe_grants(&self) -> Vec<String> {
+    pub(super) fn describe_grants(&self, holdings: &Holdings) -> Vec<String> {
         let env = self.env.iter().map(|(key, value)| format!("env {key}={value}"));
         let mut lines: Vec<_> = self.http.iter().map(HttpRule::to_string).collect();
         lines.extend(self.mount.iter().map(Mount::to_string).chain(env));
+        lines.extend(self.store.map(|StoreGrant { size }| {
+            let folder = holdings.store.as_ref().and_then(|store| store.folder().ok());
+            let place = folder.map(|it| format!(", in {}", it.display())).unwrap_or_default();
+            format!("store {size}{place}")
+        }));
         lines.extend(self.ask.iter().map(|ask| format!("ask {}", ask.name())));
         for (name, tool) in &self.tools {
             lines.extend(tool.read_only.then(|| format!("{name} is read-only")));

@@ -108,7 +108,11 @@ impl Publisher {
             settings: settings.clone(),
             redactor,
             ready,
-            loading: entries.values().filter(|entry| entry.loading).map(Entry::claim).collect(),
+            loading: entries
+                .values()
+                .filter(|entry| entry.is_loading())
+                .map(Entry::claim)
+                .collect(),
         };
         if ready && snapshot.loading.is_empty() {
             snapshot.warnings.extend(warnings::of_callers(&snapshot));
@@ -148,7 +152,7 @@ fn status(entry: &Entry, serving: bool, error: Option<String>) -> Status {
         file: entry.file(),
         service: service.map_or(entry.stem.clone(), ToString::to_string),
         digest: offer.map(|offer| offer.component.digest().into()),
-        state: match (serving, entry.loading) {
+        state: match (serving, entry.is_loading()) {
             (true, _) => Phase::Serving,
             (false, true) => Phase::Loading,
             (false, false) => Phase::Failed,
@@ -156,7 +160,7 @@ fn status(entry: &Entry, serving: bool, error: Option<String>) -> Status {
         sandboxed,
         error,
         warnings,
-        grants: manifest.map(|manifest| manifest.describe_grants()).unwrap_or_default(),
+        grants: manifest.map(|it| it.describe_grants(&entry.holdings)).unwrap_or_default(),
         limits: limits.map(|limits| limits.to_string()),
         tools: Vec::new(),
     }

@@ -58,7 +58,7 @@ impl Watcher {
             if std::mem::take(&mut changed) {
                 self.start_loads(&refused, &done);
                 self.build_offers();
-                ready |= !self.entries.values().any(|entry| entry.loading);
+                ready |= !self.entries.values().any(Entry::is_loading);
                 let now = Arc::new(publisher.snapshot(
                     &self.entries,
                     &self.idle,

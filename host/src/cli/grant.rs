@@ -42,6 +42,9 @@ pub struct Args {
     /// A folder, where the tool finds it, and whether it may write there
     #[arg(long, value_name = "HOST:GUEST[:rw]", group = "what")]
     mount: Vec<MountGrant>,
+    /// A store of its own, of this size [default: 16MiB]
+    #[arg(long, value_name = "SIZE", group = "what")]
+    store: Option<Option<String>>,
     /// What it may ask of the client: elicitation, sampling or roots
     #[arg(long, value_name = "KIND", group = "what", value_parser = ask)]
     ask: Vec<Ask>,
@@ -104,6 +107,9 @@ fn edit(draft: &mut Draft, args: &Args) -> Result<()> {
     }
     for mount in &args.mount {
         if revoke { draft.revoke_mount(mount)? } else { draft.grant_mount(mount)? }
+    }
+    if let Some(size) = &args.store {
+        if revoke { draft.revoke_store() } else { draft.grant_store(size.as_deref())? }
     }
     args.ask.iter().for_each(|kind| draft.set_ask(*kind, !revoke));
     for pair in &args.env {

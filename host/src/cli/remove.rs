@@ -10,8 +10,9 @@ use serde::Serialize;
 
 use super::output::{confirm, report};
 use crate::install::{Stem, ToolsFolder};
+use crate::sandbox::Store;
 
-/// Uninstall a component; a manifest that was edited is deleted only if you agree
+/// Uninstall a component; its store is set aside, and an edited manifest goes only if you agree
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -52,6 +53,11 @@ pub async fn run(args: Args) -> Result<ExitCode> {
         folder.delete(&name)?;
         outcome.removed.push(shown(folder.path().join(name)));
     }
+    // The data is not lost, and the next tool of this name does not get it.
+    let store = Store::of(folder.path(), stem.as_str());
+    if let Some(aside) = store.set_aside()? {
+        outcome.store = Some(Moved { from: shown(store.folder()?.into()), to: shown(aside) });
+    }
     if keep_manifest {
         outcome.kept = manifest;
     } else if let Some(path) = manifest {
@@ -66,6 +72,14 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 struct Removed {
     removed: Vec<String>,
     kept: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    store: Option<Moved>,
+}
+
+#[derive(Serialize)]
+struct Moved {
+    from: String,
+    to: String,
 }
 
 impl fmt::Display for Removed {
@@ -75,6 +89,10 @@ impl fmt::Display for Removed {
         }
         if let Some(path) = &self.kept {
             writeln!(f, "Kept {}, which was edited. Pass --yes to delete it.", inert(path))?;
+        }
+        if let Some(Moved { from, to }) = &self.store {
+            writeln!(f, "Its store is now in {}", inert(to))?;
+            writeln!(f, "Delete that folder, or to use it again, move it back to {}", inert(from))?;
         }
         Ok(())
     }

@@ -18,6 +18,8 @@ pub fn is_granted(denial: &Denial, snapshot: &Snapshot) -> bool {
     match denial.capability.as_str() {
         "http" => allows_request(grants, &denial.what) == Some(true),
         "ask" => grants.ask.iter().any(|kind| denial.what.ends_with(kind.name())),
+        // A store that was full names the size that it had.
+        "store" => grants.store.is_some_and(|it| !denial.what.contains(&format!(" {} ", it.size))),
         _ => false,
     }
 }

@@ -12,7 +12,7 @@ pub struct Want {
     example: &'static str,
 }
 
-static WANTS: [Want; 5] = [
+static WANTS: [Want; 6] = [
     Want {
         capability: "client",
         remedy: "asks the client only what `ask` lists",
@@ -55,6 +55,16 @@ static WANTS: [Want; 5] = [
 # allow = "https://api.example.com/v1/"
 # methods = ["GET"]
 # headers = { Authorization = "Bearer ${API_TOKEN}" }
+"#,
+    },
+    Want {
+        capability: "store",
+        remedy: "keeps data only with [store]",
+        imports: &["wasi:keyvalue/"],
+        example: r#"
+## Keys and values of its own, which last between calls and updates.
+# [store]
+# size = "16MiB"
 "#,
     },
     Want {

@@ -43,6 +43,7 @@ labels! {
         Http = "http",
         Socket = "socket",
         Ask = "ask",
+        Store = "store",
     }
 
     /// `belljar.decision`

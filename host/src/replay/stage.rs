@@ -83,6 +83,7 @@ impl Stage {
         });
         if let Runs::Api { base_url, result_tokens } = &setup.runs {
             manifest["openapi"] = literal(&self.file.path().to_string_lossy()).into();
+            manifest["slashes_in"] = json!(["*"]);
             manifest["result_tokens"] = (*result_tokens).into();
             base_url.iter().for_each(|url| manifest["base_url"] = literal(url).into());
         }

@@ -8,7 +8,9 @@ use tokio::sync::Semaphore;
 use super::file_access::BlockedFiles;
 use super::kept::{Idle, Kept, KeptByCaller, Lifetime};
 use super::scheduler::CpuShare;
-use super::{Account, Ask, Budget, Env, HttpRule, Limits, Mount, Program, engine, limits};
+use super::{
+    Account, Ask, Budget, Env, HttpRule, Limits, Mount, Program, Store, StoreGrant, engine, limits,
+};
 use crate::config::Text;
 
 /// Everything that a component may reach.
@@ -19,12 +21,15 @@ pub struct Grants {
     pub mounts: Vec<Mount>,
     pub http: Vec<HttpRule>,
     pub ask: Vec<Ask>,
+    pub store: Option<StoreGrant>,
 }
 
 /// What a component holds across its versions, so that a reload resets no count.
 #[derive(Clone)]
 pub struct Holdings {
     pub account: Arc<Account>,
+    /// None for code that runs outside a folder: at start-up, or in a replay.
+    pub store: Option<Arc<Store>>,
     pub(super) blocked_files: Arc<BlockedFiles>,
     instances: Arc<KeptByCaller>,
 }
@@ -33,6 +38,7 @@ impl Holdings {
     pub fn new(budget: &Arc<Budget>) -> Self {
         Self {
             account: Account::new(budget),
+            store: None,
             blocked_files: Arc::default(),
             instances: Arc::default(),
         }
@@ -106,6 +112,8 @@ impl Sandbox {
     }
 
     pub fn note_memory(&self, bytes: u64) {
-        self.usual_memory.store(bytes, Relaxed);
+        if self.usual_memory.load(Relaxed) != bytes {
+            self.usual_memory.store(bytes, Relaxed);
+        }
     }
 }

@@ -21,6 +21,7 @@ mod grants;
 mod http;
 mod instance;
 mod kept;
+mod keyvalue;
 mod limiter;
 mod limits;
 mod logging;
@@ -34,6 +35,7 @@ mod scheduler;
 mod sockets;
 mod state;
 mod stdio;
+mod store;
 mod tape;
 mod tracing;
 
@@ -53,6 +55,7 @@ pub use self::grants::{Grants, Holdings, Sandbox};
 pub use self::http::{HttpRule, Reads, http_budget};
 pub use self::instance::{Stop, Work};
 pub use self::kept::Lifetime;
+pub use self::keyvalue::StoreGrant;
 pub use self::limiter::Shortage;
 pub use self::limits::{LimitSettings, Limits};
 pub use self::memory::{Account, Budget, Reservation};
@@ -60,6 +63,7 @@ pub use self::program::{Program, ProgramLoader, on_own_thread};
 pub use self::queue::{MAX_QUEUED_CALLS, NoTurn, Queue, Turn};
 pub use self::scheduler::{MAX_BLOCKING_THREADS, workers};
 pub use self::state::State;
+pub use self::store::Store;
 pub use self::tape::{Departure, Effects, Mask, Tape};
 
 /// The version under which wasmtime-wasi defines the functions that capabilities replace.

@@ -9,8 +9,8 @@ use wasmtime::component::{Component, InstancePre, Linker};
 
 use super::cache::Cache;
 use super::{
-    State, client, clocks, compile, engine, env, file_access, http, limits, logging, npm_engine,
-    otel, random, sockets, tracing, workers,
+    State, client, clocks, compile, engine, env, file_access, http, keyvalue, limits, logging,
+    npm_engine, otel, random, sockets, tracing, workers,
 };
 
 const WASM_PAGE: u64 = 64 << 10;
@@ -69,6 +69,7 @@ impl ProgramLoader {
             clocks::link,
             file_access::link,
             random::link,
+            keyvalue::link,
             sockets::link,
             tracing::link,
             logging::link,
@@ -117,7 +118,8 @@ impl ProgramLoader {
     fn link(&self, component: &Component) -> Result<Program> {
         let kind = component.component_type();
         let imports = kind.imports(engine::shared()).map(|(name, _)| name.to_owned()).collect();
-        let pre = self.linker.instantiate_pre(component).map_err(|error| {
+        let linker = keyvalue::adapted(&self.linker, component)?;
+        let pre = linker.instantiate_pre(component).map_err(|error| {
             anyhow!(
                 "it needs an import that Belljar does not provide ({error:#}); rebuild it against \
                  WASI 0.2 alone, or compose it with a component that exports this"

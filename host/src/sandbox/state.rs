@@ -28,7 +28,7 @@ pub struct State {
     pub(super) local_files: LocalFiles,
     /// Built on first use, which is a good part of a short call.
     wasi: Option<WasiCtx>,
-    table: ResourceTable,
+    pub(super) table: ResourceTable,
     http: WasiHttpCtx,
     pub(super) outbound: http::Outbound,
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
 use belljar_telemetry::terminal::notice;
@@ -27,7 +28,13 @@ impl SettingsFile {
             ensure!(path.exists(), "the settings file {} does not exist", path.display());
         }
         let path = chosen.unwrap_or_else(|| folder.join(format!("{STEM}.toml")));
-        let Loaded { value, text, watched, .. } = checked(&path, config::load(&path));
+        let Loaded { value, text, watched, .. } = loop {
+            let loaded = checked(&path, config::load(&path));
+            if !loaded.watched.may_be_half_read() {
+                break loaded;
+            }
+            std::thread::sleep(Duration::from_millis(50));
+        };
         let settings = value?;
         if let Some(why) = settings.access.shut_out.first() {
             return Err(anyhow!("{}: {why}", path.display()));

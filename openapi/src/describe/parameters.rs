@@ -39,6 +39,13 @@ impl<'a> Declared<'a> {
         Self { name, place, style, required, node }
     }
 
+    /// Whether the description says that its value may be several segments of the path.
+    pub fn takes_slashes(&self) -> bool {
+        bare(self.name) != self.name
+            || self.node["allowReserved"].is_true()
+            || self.node["x-multi-segment"].is_true()
+    }
+
     pub fn schema(&self, writer: &mut Writer) -> Result<Object, TooLarge> {
         let content = self.node["content"].members().next();
         let holder = content.map_or(self.node, |(_, media)| media);

@@ -42,6 +42,7 @@ impl Site<'_> {
             argument,
             place: it.place,
             style: it.style,
+            takes_slashes: it.takes_slashes(),
         });
         let operation = Operation {
             name: name.into(),

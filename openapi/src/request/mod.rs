@@ -12,7 +12,7 @@ use http::{HeaderName, HeaderValue, Method, Request, header};
 use serde_json::Value;
 use url::Url;
 
-use crate::operation::{BODY, Operation, Parameter, Piece, Place, may_climb};
+use crate::operation::{BODY, Operation, Parameter, Piece, Place, decoded, may_climb};
 
 /// What every path of an API is put after.
 #[derive(Clone, Debug, PartialEq)]
@@ -100,10 +100,13 @@ impl Operation {
     }
 
     fn path_with(&self, given: Vec<(&Parameter, &Value)>) -> Result<String, String> {
-        let mut path = String::new();
+        let (mut path, mut intended) = (String::new(), 0);
         for piece in &self.path {
             match piece {
-                Piece::Literal(text) => path.push_str(text),
+                Piece::Literal(text) => {
+                    intended += slashes(text);
+                    path.push_str(text);
+                }
                 Piece::Variable(name) => {
                     let found = given.iter().find(|(parameter, _)| parameter.name == *name);
                     let (parameter, value) = found.ok_or_else(|| format!("`{name}` is missing"))?;
@@ -116,15 +119,31 @@ impl Operation {
                              hold a `.` or `..` segment"
                         ));
                     }
+                    if !parameter.takes_slashes && slashes(&text) > 0 {
+                        let argument = &parameter.argument;
+                        return Err(format!(
+                            "`{argument}` is one segment of the path, so it cannot hold a `/` or \
+                             `\\`. If the API takes one there, only the operator can allow it, \
+                             with slashes_in = [{argument:?}] in the manifest"
+                        ));
+                    }
+                    intended += slashes(&text);
                     path.push_str(&text);
                 }
             }
         }
-        match may_climb(&path) {
-            true => Err("together, the path's arguments make a `.` or `..` segment".into()),
+        match may_climb(&path) || slashes(&path) > intended {
+            true => {
+                Err("together, the path's arguments make a `/`, or a `.` or `..` segment".into())
+            }
             false => Ok(path),
         }
     }
+}
+
+/// As many as a server that decodes `text` could find.
+fn slashes(text: &str) -> usize {
+    decoded(text).matches(['/', '\\']).count()
 }
 
 /// Adds one parameter to a request's query.

@@ -1,5 +1,5 @@
 //! Many servers decode `%2F` before they choose a route, so a `/` in an argument could take a
-//! request to another operation. It is allowed only where it does not, as in a file's path.
+//! request to another operation. An argument that may hold one still cannot do that.
 
 use crate::operation::{Operation, Piece, decoded};
 

@@ -4,6 +4,7 @@ use toml_edit::{Item, Table, TableLike};
 
 use super::http::methods;
 use super::{Draft, strings};
+use crate::sandbox::StoreGrant;
 
 impl Draft<'_> {
     /// A line for each grant, with nothing expanded.
@@ -16,6 +17,7 @@ impl Draft<'_> {
         let asks = self.document.get("ask").map(strings).unwrap_or_default();
         (tables("http").map(|table| rule(&table)))
             .chain(tables("mount").map(|table| mount(&table)))
+            .chain(self.document.get("store").map(store))
             .chain(env.into_iter().flat_map(TableLike::iter).map(variable))
             .chain(asks.into_iter().map(|kind| format!("ask {kind}")))
             .collect()
@@ -47,6 +49,11 @@ pub(super) fn rule(table: &Table) -> String {
 fn mount(table: &Table) -> String {
     let access = if is_on(table, "write") { "read-write" } else { "read-only" };
     format!("mount {} at {} ({access})", text(table, "host"), text(table, "guest"))
+}
+
+fn store(item: &Item) -> String {
+    let size = item.get("size").and_then(Item::as_str);
+    format!("store {}", size.map_or_else(|| StoreGrant::default().size.to_string(), String::from))
 }
 
 fn variable((name, item): (&str, &Item)) -> String {

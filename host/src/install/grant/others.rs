@@ -1,4 +1,4 @@
-//! Granting a mount, a question or a variable.
+//! Granting a mount, a store, a question or a variable.
 
 use std::str::FromStr;
 
@@ -8,7 +8,7 @@ use toml_edit::{Array, InlineTable, Item, Table, Value, value};
 
 use super::{Draft, set, strings};
 use crate::catalog::Manifest;
-use crate::sandbox::{Ask, Mount};
+use crate::sandbox::{Ask, Mount, StoreGrant};
 
 /// `HOST:GUEST[:rw]`
 #[derive(Clone)]
@@ -58,6 +58,23 @@ impl Draft<'_> {
     pub fn revoke_mount(&mut self, grant: &MountGrant) -> Result<()> {
         self.tables("mount")?.retain(|table| !is_at(table, grant));
         Ok(())
+    }
+
+    /// With no `size`, a store that is there keeps its own.
+    pub fn grant_store(&mut self, size: Option<&str>) -> Result<()> {
+        let table = Table::from_iter(size.map(|size| ("size", size)));
+        self.read::<StoreGrant>(&table)?;
+        let Some(store) = self.document.as_table_mut().get_mut("store") else {
+            return self.append("[store]", &table);
+        };
+        let store = store.as_table_like_mut().context("`store` must be a table")?;
+        size.into_iter().for_each(|size| set(store.entry("size").or_insert(Item::None), size));
+        Ok(())
+    }
+
+    /// The data stays, for when it is granted again.
+    pub fn revoke_store(&mut self) {
+        self.document.remove("store");
     }
 
     pub fn set_ask(&mut self, kind: Ask, granted: bool) {

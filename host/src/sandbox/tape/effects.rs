@@ -1,6 +1,7 @@
 //! What a tape holds, as it is stored. It is what the tool saw, so no credential that the host
 //! adds is ever in it.
 
+use std::collections::VecDeque;
 use std::fmt;
 
 use base64::Engine;
@@ -11,6 +12,8 @@ use http::request::Parts;
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 use serde_json::Value;
 
+use crate::sandbox::store::Refusal;
+
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Effects {
     /// All of its randomness comes from this.
@@ -20,6 +23,39 @@ pub struct Effects {
     pub exchanges: Vec<Exchange>,
     /// To questions in the middle of its run.
     pub answers: Vec<Result<Value, String>>,
+    #[serde(default)]
+    pub store: VecDeque<StoreUse>,
+}
+
+/// One operation on its store, and the reply.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct StoreUse {
+    pub what: String,
+    /// Only for masking, since `what` names them.
+    #[serde(skip)]
+    pub keys: Vec<String>,
+    pub given: Vec<Body>,
+    pub found: Vec<Option<Body>>,
+    pub number: Option<i64>,
+    pub refusal: Option<Refusal>,
+}
+
+impl StoreUse {
+    pub(super) fn values(&mut self) -> impl Iterator<Item = &mut Body> {
+        self.given.iter_mut().chain(self.found.iter_mut().flatten())
+    }
+}
+
+impl fmt::Display for StoreUse {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        writeln!(f, "> {}", self.what)?;
+        let given = self.given.iter().map(|value| ('>', value));
+        for (margin, value) in given.chain(self.found.iter().flatten().map(|value| ('<', value))) {
+            value.readable().lines().try_for_each(|line| writeln!(f, "{margin} {line}"))?;
+        }
+        self.number.iter().try_for_each(|number| writeln!(f, "< {number}"))?;
+        self.refusal.iter().try_for_each(|refusal| writeln!(f, "Failed: {refusal}"))
+    }
 }
 
 /// How far a call has got.
@@ -61,6 +97,12 @@ pub struct Message {
 
 #[derive(Clone, Default, PartialEq)]
 pub struct Body(pub Vec<u8>);
+
+impl Body {
+    pub(super) fn readable(&self) -> String {
+        str::from_utf8(&self.0).map_or_else(|_| self.0.escape_ascii().to_string(), String::from)
+    }
+}
 
 #[derive(Serialize, Deserialize)]
 #[serde(untagged)]

@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 use regex::{Captures, Regex};
 use serde_json::Value;
 
-use super::effects::{Effects, Exchange, Message};
+use super::effects::{Effects, Exchange, Message, StoreUse};
 
 /// A header whose name holds one of these is masked whole.
 const CREDENTIAL_HEADERS: [&str; 6] =
@@ -29,6 +29,9 @@ static NAMED: LazyLock<Regex> = LazyLock::new(|| {
 });
 static KEY: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(&format!("(?i)^(?:{CREDENTIAL_KEYS})$")).expect("it is valid"));
+static STORED_CREDENTIAL: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(&format!("(?i)(?:token|secret|{CREDENTIAL_KEYS})$")).expect("it is valid")
+});
 
 /// JSON's escapes for ASCII, which some servers use for `/`, `+` or `&`. JSON inside JSON has
 /// more backslashes.
@@ -165,6 +168,18 @@ impl Mask {
     pub fn effects(&mut self, effects: &mut Effects) {
         effects.exchanges.iter_mut().for_each(|exchange| self.exchange(exchange));
         effects.answers.iter_mut().flatten().for_each(|answer| self.value(answer));
+        effects.store.iter_mut().for_each(|used| self.store_use(used));
+    }
+
+    pub(super) fn store_use(&mut self, used: &mut StoreUse) {
+        let holds_credential = used.keys.iter().any(|key| STORED_CREDENTIAL.is_match(key));
+        for value in used.values() {
+            if holds_credential {
+                self.learn(String::from_utf8_lossy(&value.0).trim_matches('"'));
+            }
+            value.0 = self.bytes(&value.0);
+        }
+        used.what = self.text(&used.what);
     }
 
     pub(super) fn exchange(&mut self, exchange: &mut Exchange) {

@@ -1,11 +1,12 @@
 //! What a call saw of the world, noted as it runs or given back to it in a replay.
 //!
-//! Clocks, randomness, HTTP and the client's answers each ask the tape first, if the call has one.
+//! Clocks, randomness, HTTP, the store and the client's answers each ask the tape first, if the call has one.
 
 mod effects;
 mod errors;
 mod mask;
 mod play;
+mod store;
 mod take;
 
 use std::sync::Arc;

@@ -13,7 +13,7 @@ use http_body_util::{BodyExt, StreamBody};
 use tokio::time::{Instant, sleep, sleep_until, timeout};
 use wasmtime_wasi_http::{Error, WasiBody};
 
-use super::effects::{Exchange, Message, Moment};
+use super::effects::{Body, Exchange, Message, Moment};
 use super::{Mask, Tape, errors};
 use crate::sandbox::Environment;
 
@@ -44,7 +44,8 @@ impl Tape {
         let reel = self.reel();
         let unasked = reel.effects.exchanges.iter().zip(&reel.asked).filter(|(_, asked)| !**asked);
         let missing = unasked.map(|(exchange, _)| Departure::Missing(exchange.summary()));
-        reel.departures.iter().cloned().chain(missing).collect()
+        let unused = reel.effects.store.iter().map(|it| Departure::Missing(it.what.clone()));
+        reel.departures.iter().cloned().chain(missing).chain(unused.take(MAX_DEPARTURES)).collect()
     }
 
     pub(super) fn depart(&self, departure: Departure) {
@@ -57,7 +58,7 @@ impl Tape {
         }
     }
 
-    fn compare(&self, part: String, was: String, is: String) {
+    pub(super) fn compare(&self, part: String, was: String, is: String) {
         if was != is {
             self.depart(Departure::Changed { part, was, is });
         }
@@ -134,8 +135,11 @@ impl Tape {
             {
                 sent.extend(frame.into_data().unwrap_or_default());
             }
-            let [was, is] = [request.body.0, Mask::default().bytes(&sent)].map(readable);
-            self.compare(part, was, is);
+            self.compare(
+                part,
+                request.body.readable(),
+                Body(Mask::default().bytes(&sent)).readable(),
+            );
         }
         let tape = self.clone();
         let ending = async move {
@@ -200,8 +204,4 @@ impl Tape {
 fn headers(request: &Message) -> String {
     let compared = request.headers.iter().filter(|(name, _)| name != "content-length");
     compared.map(|(name, value)| format!("{name}: {value}\n")).collect()
-}
-
-fn readable(body: Vec<u8>) -> String {
-    String::from_utf8(body).unwrap_or_else(|error| error.as_bytes().escape_ascii().to_string())
 }

@@ -20,6 +20,7 @@ use crate::config::{FilePath, Text};
 pub struct ApiSettings {
     pub description: FilePath,
     pub base_url: Option<Text>,
+    pub slashes_in: Vec<String>,
     pub budget: Budget,
 }
 
@@ -34,7 +35,10 @@ impl ApiSource {
     pub fn load(bytes: &[u8], digest: String, settings: &ApiSettings) -> Result<Arc<dyn Source>> {
         let base_url = settings.base_url.as_ref().map(|url| url.as_str().parse()).transpose();
         let base_url = base_url.map_err(|why| anyhow!("its `base_url` is refused: {why}"))?;
-        let api = Api::read(bytes).map_err(|why| anyhow!("its description is refused: {why}"))?;
+        let mut api =
+            Api::read(bytes).map_err(|why| anyhow!("its description is refused: {why}"))?;
+        let is_chosen = |name: &str| settings.slashes_in.iter().any(|it| it == name || it == "*");
+        api.operations.iter_mut().for_each(|operation| operation.allow_slashes(is_chosen));
         let description = describe(&api, digest);
         Ok(Arc::new(Self {
             description,
