@@ -12,7 +12,8 @@
 //! # }
 //! ```
 //!
-//! Redirects are returned, not followed. The host adds the span and the `traceparent`.
+//! Up to 20 redirects are followed, and the rules must allow each hop. The host adds the span and
+//! the `traceparent`.
 
 use std::time::Duration;
 
@@ -23,7 +24,7 @@ use crate::error::{Error, Result};
 pub use crate::exchange::{
     BAD_BODY, BAD_STATUS, DENIED, INVALID_REQUEST, Request, Response, TIMEOUT, UNREACHABLE,
 };
-use crate::host;
+use crate::{host, redirect};
 
 /// Starts a `GET` request.
 pub fn get(url: impl AsRef<str>) -> RequestBuilder {
@@ -48,6 +49,7 @@ pub fn request(method: &str, url: impl AsRef<str>) -> RequestBuilder {
         body: Vec::new(),
         content_type: None,
         timeout: None,
+        follows_redirects: true,
         mistake: None,
     }
 }
@@ -63,6 +65,7 @@ pub struct RequestBuilder {
     body: Vec<u8>,
     content_type: Option<&'static str>,
     timeout: Option<Duration>,
+    follows_redirects: bool,
     mistake: Option<Error>,
 }
 
@@ -114,23 +117,33 @@ impl RequestBuilder {
         self.body(form_urlencoded::Serializer::new(String::new()).extend_pairs(pairs).finish())
     }
 
-    /// Limits the whole request, from connecting to the body's last byte. Without this, only the
-    /// call's own timeout applies.
+    /// Limits the whole request, from connecting to the body's last byte, with any redirects.
+    /// Without this, only the call's own timeout applies.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = Some(timeout);
+        self
+    }
+
+    /// With `false`, a redirect is the response.
+    pub fn follow_redirects(mut self, follow: bool) -> Self {
+        self.follows_redirects = follow;
         self
     }
 
     /// Sends the request and reads the whole response. Every status is a response.
     ///
     /// An error's [`kind`](Error::kind) is [`TIMEOUT`], [`UNREACHABLE`], [`DENIED`] or
-    /// [`INVALID_REQUEST`].
+    /// [`INVALID_REQUEST`], or [`BAD_STATUS`] for redirects that lead nowhere.
     pub fn send(self) -> Result<Response> {
-        host::send(&self.build()?)
+        match self.follows_redirects {
+            true => redirect::follow(self.build()?),
+            false => host::send(&self.build()?),
+        }
     }
 
     fn build(self) -> Result<Request> {
-        let Self { method, base, query, mut headers, body, content_type, timeout, mistake } = self;
+        let Self { method, base, query, mut headers, body, content_type, timeout, mistake, .. } =
+            self;
         if let Some(mistake) = mistake {
             return Err(mistake);
         }

@@ -26,8 +26,10 @@ mod error;
 mod exchange;
 mod host;
 pub mod http;
+mod redirect;
 mod registry;
 mod schema;
+pub mod store;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod testing;
 mod trace;

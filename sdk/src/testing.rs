@@ -48,7 +48,7 @@ impl Default for TestHost {
 
 /// Setting the scene.
 impl TestHost {
-    /// A host with no network, no baggage, and a client that cannot be asked anything.
+    /// A host with no network, no baggage, an empty store, and a client that cannot be asked anything.
     pub fn new() -> Self {
         crate::bridge::install();
         STATE.set(State::default());
@@ -58,6 +58,11 @@ impl TestHost {
     /// Answers every HTTP request with `server`.
     pub fn on_http(&self, server: impl Fn(&Request) -> Result<Response> + 'static) {
         STATE.with_borrow_mut(|state| state.server = Some(Rc::new(server)));
+    }
+
+    /// Refuses every later change to the store, as in a read-only call.
+    pub fn make_read_only(&self) {
+        STATE.with_borrow_mut(|state| state.is_read_only = true);
     }
 
     /// Adds an entry to the caller's baggage.

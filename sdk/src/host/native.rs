@@ -72,6 +72,8 @@ pub struct State {
     pub askable: Vec<InputKind>,
     pub answers: BTreeMap<String, String>,
     pub round_state: Option<String>,
+    pub store: BTreeMap<String, Vec<u8>>,
+    pub is_read_only: bool,
     open: Vec<usize>,
 }
 

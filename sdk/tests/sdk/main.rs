@@ -4,4 +4,5 @@ mod asking;
 mod http;
 mod prompts;
 mod spans;
+mod store;
 mod tools;

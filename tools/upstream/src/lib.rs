@@ -35,7 +35,8 @@ impl Upstream {
 
     /// Sends `request` with this server's timeout. If no answer comes, the error has a remedy.
     pub fn send(&self, request: RequestBuilder) -> Result<Response> {
-        request.timeout(self.timeout).send().map_err(|error| {
+        // A redirect may lead to a login page, whose 200 would pass for an answer.
+        request.timeout(self.timeout).follow_redirects(false).send().map_err(|error| {
             let (kind, remedy) = match error.kind() {
                 Some(TIMEOUT) => (
                     TIMEOUT,
