@@ -3,7 +3,7 @@
 //! A call flows one way, and imports point the same way:
 //!
 //! ```text
-//! cli → mcp | console | install | scaffold → invoke → catalog → source → sandbox → recorder, config
+//! cli → dev → mcp | console | install | scaffold → invoke → catalog → source → sandbox → recorder, config
 //! ```
 
 mod approval;
@@ -12,6 +12,7 @@ mod catalog;
 pub mod cli;
 mod config;
 mod console;
+mod dev;
 mod history;
 mod install;
 mod invoke;

@@ -1,11 +1,13 @@
 """Projects from `belljar new`, built once a run, and the steps that a newcomer takes with them."""
 
 import json
+import os
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from install_checks import contents, succeeded
-from support import ROOT, Reply, Request, Upstream, run
+from support import BELLJAR, ROOT, Reply, Request, Upstream, run
 
 LANGUAGES = ["rust", "python", "js"]
 NAME = "my-tool"
@@ -20,30 +22,43 @@ class Project:
     written: dict[str, bytes]
     """The files as `new` left them."""
     printed: list[str]
-    """The commands that `new` printed: cd, build, add and call."""
+    """The commands that `new` printed: build, add, call and dev."""
 
     @classmethod
-    def new(cls, programs: Path, parent: Path, language: str) -> "Project":
-        said = succeeded(run(programs / "belljar", "new", NAME, "--lang", language, cwd=parent))
+    def new(cls, programs: Path, parent: Path, language: str, name: str = NAME) -> "Project":
+        said = succeeded(run(programs / "belljar", "new", name, "--lang", language, cwd=parent))
         printed = [line.strip() for line in said.splitlines() if line.startswith("  ")]
-        return cls(parent / NAME, contents(parent / NAME), printed)
+        made = cls(parent / name, contents(parent / name), printed)
+        if language == "rust":
+            CARGO_TARGET.mkdir(exist_ok=True)
+            (made.path / "target").symlink_to(CARGO_TARGET)
+        return made
 
     def shell(self, command: str, **env: str) -> str:
-        variables = env | {"CARGO_TARGET_DIR": str(CARGO_TARGET)}
+        # A JavaScript project's build runs `belljar`.
+        variables = {"PATH": f"{BELLJAR.parent}:{os.environ['PATH']}"} | env
+        variables |= {"CARGO_TARGET_DIR": str(CARGO_TARGET)}
         outcome = run("sh", "-c", command, cwd=self.path, env=variables, timeout=BUILD_SECONDS)
         return succeeded(outcome) + outcome.stderr
 
+    def beside(self, command: str, **env: str) -> str:
+        """Runs it where `new` was run."""
+        return self.shell(f"cd .. || exit; {command}", **env)
+
     def build(self) -> None:
-        CARGO_TARGET.mkdir(exist_ok=True)
-        (self.path / "target").symlink_to(CARGO_TARGET)
-        self.shell(self.printed[1])
+        self.beside(self.printed[0])
+
+
+def shown_code(page: str, language: str) -> list[str]:
+    """Each block of that language on a page of the manual."""
+    return re.findall(rf"(?ms)^```{language}\n(.*?)^```$", (ROOT / "docs" / page).read_text())
 
 
 def first_trace(project: Project, path: str) -> str:
     """Runs the printed `add` and `call --trace`, with the `belljar` that `path` finds."""
-    project.shell("rm -rf tools")
-    project.shell(project.printed[2], PATH=path)
-    return project.shell(project.printed[3], PATH=path)
+    project.beside("rm -rf tools")
+    project.beside(project.printed[1], PATH=path)
+    return project.beside(project.printed[2], PATH=path)
 
 
 def agent_answer(project: Project, path: str, model: Upstream) -> str:
@@ -63,7 +78,7 @@ def agent_answer(project: Project, path: str, model: Upstream) -> str:
         return Reply(json.dumps(body), headers={"Content-Type": "application/json"})
 
     model.routes["/v1/chat/completions"] = complete
-    return project.shell(
+    return project.beside(
         "sre-copilot ask 'Greet Grace.' --tools tools",
         PATH=path,
         LLM_MODE="openai",

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shlex
 from collections.abc import Callable
 from pathlib import Path
 
@@ -30,10 +32,10 @@ def test_the_readme_grants_a_request_whose_token_the_host_adds(
 ) -> None:
     project = built(language)
     readme = (project.path / "README.md").read_text()
-    steps = readme.split("## Run")[1].split("```")[1].removeprefix("sh").replace("…", "t0ken")
+    steps = readme.split("## Run")[1].split("```")[3].removeprefix("sh").replace("…", "t0ken")
     upstream.routes["/user"] = Reply('{"login": "ada"}')
 
-    said = project.shell(f"set -e; rm -rf tools {steps}", PATH=PATH, GITHUB_API_URL=upstream.url)
+    said = project.beside(f"set -e; rm -rf tools {steps}", PATH=PATH, GITHUB_API_URL=upstream.url)
 
     assert '"ada"' in said
     assert "t0ken" not in said
@@ -52,6 +54,21 @@ def test_a_project_passes_its_own_tests(
     built: Built, language: str, command: str, summary: str
 ) -> None:
     assert summary in built(language).shell(command)
+
+
+def test_the_printed_commands_lead_to_the_folder_that_is_named(tmp_path: Path) -> None:
+    said = succeeded(belljar("new", "x", "--lang", "py", "--dir", "my tools", cwd=tmp_path))
+    commands = [shlex.split(line) for line in said.splitlines() if line.startswith("  belljar")]
+    assert [(it[1], *it[-2:]) for it in commands] == [
+        (name, "--dir", "my tools") for name in ["add", "call", "dev"]
+    ]
+
+
+def test_the_guide_shows_the_printed_commands(tmp_path: Path) -> None:
+    printed = Project.new(BELLJAR.parent, tmp_path, "python", "weather").printed
+    section = (ROOT / "docs/guide.md").read_text().split("## Write a tool")[1].split("\n## ")[0]
+    shown = "".join(re.findall(r"(?s)```sh\n(.*?)```", section)).splitlines()
+    assert shown == ["belljar new weather --lang python", *printed]
 
 
 def test_the_vendored_sdk_is_the_repository_s(tmp_path: Path) -> None:

@@ -1,11 +1,10 @@
 //! `belljar console`: the web page, until stopped.
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use serde_json::json;
 
+use super::output::print;
 use super::{FolderArgs, stop_signal};
 use crate::console::Console;
 use crate::invoke::{Host, Start};
@@ -39,14 +38,7 @@ pub async fn run(args: Args) -> Result<ExitCode> {
     let start = Start { dir, settings, watch: true, shows_history: true, ..Start::default() };
     let host = Host::start(start)?;
 
-    let (url, endpoint) = (console.url(), console.otlp_endpoint());
-    let addresses = match args.json {
-        true => json!({"url": url, "otlp_endpoint": endpoint}).to_string(),
-        false => format!(
-            "Open         {url}\nSend traces  OTEL_EXPORTER_OTLP_ENDPOINT={endpoint}\nStop         Ctrl-C"
-        ),
-    };
-    writeln!(std::io::stdout(), "{addresses}")?;
+    print(&console.addresses(args.json))?;
 
     let served = stop.run_until_cancelled(console.serve(host.clone(), folder)).await;
     host.shutdown().await;

@@ -7,6 +7,7 @@ mod call;
 mod calls;
 mod console;
 mod demo;
+mod dev;
 mod grant;
 mod import;
 mod inspect;
@@ -73,6 +74,7 @@ enum Command {
     Decline(approvals::DecideArgs),
     Demo(demo::Args),
     New(new::Args),
+    Dev(dev::Args),
     Build(build::Args),
     Inspect(inspect::Args),
     Add(add::Args),
@@ -133,6 +135,7 @@ fn run(command: Command) -> Result<ExitCode> {
         Command::Demo(args) => demo::run(args),
         Command::New(args) => on_this_thread(new::run(args)),
         Command::Build(args) => on_this_thread(build::run(args)),
+        Command::Dev(args) => on_this_thread(dev::run(args)),
         Command::Inspect(args) => on_this_thread(inspect::run(args)),
         Command::Add(args) => on_this_thread(add::run(args)),
         Command::Import(args) => on_this_thread(import::run(args)),

@@ -1,5 +1,6 @@
 //! `belljar new`
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -19,6 +20,9 @@ pub struct Args {
     /// The language to write it in
     #[arg(long, value_enum, default_value = "rust")]
     lang: Language,
+    /// The tools folder that the printed commands lead to [default: tools]
+    #[arg(long)]
+    dir: Option<PathBuf>,
     /// Write the project even if this machine lacks the programs that build it
     #[arg(long)]
     no_check: bool,
@@ -28,7 +32,7 @@ pub struct Args {
 }
 
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let project = Project::new(&args.name, args.lang)?;
+    let project = Project::new(&args.name, args.lang, args.dir.as_deref())?;
     if !args.no_check {
         args.lang.check_toolchain()?;
     }

@@ -11,8 +11,10 @@ use axum::{Json, Router};
 use belljar_history::{History, Reader, TraceId};
 use http::StatusCode;
 use serde_json::{Map, Value, json};
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use super::Build;
 use super::finding::{self, Wanted};
 use super::granted::is_granted;
 use super::traces::Layout;
@@ -27,12 +29,18 @@ struct Sources {
     host: Arc<Host>,
     history: Arc<History>,
     folder: PathBuf,
+    build: watch::Receiver<Option<Build>>,
 }
 
 type Shared = State<Arc<Sources>>;
 type Answer<T = Json<Value>> = Result<T, (StatusCode, String)>;
 
-pub fn router(host: Arc<Host>, history: Arc<History>, folder: PathBuf) -> Router {
+pub fn router(
+    host: Arc<Host>,
+    history: Arc<History>,
+    folder: PathBuf,
+    build: watch::Receiver<Option<Build>>,
+) -> Router {
     Router::new()
         .route("/state", get(state))
         .route("/tools/{name}", get(activity).post(call))
@@ -40,7 +48,7 @@ pub fn router(host: Arc<Host>, history: Arc<History>, folder: PathBuf) -> Router
         .route("/traces/{id}", get(trace))
         .route("/calls/{id}/replay", post(replay))
         .layer(DefaultBodyLimit::max(MAX_ARGUMENTS))
-        .with_state(Arc::new(Sources { host, history, folder }))
+        .with_state(Arc::new(Sources { host, history, folder, build }))
 }
 
 impl Sources {
@@ -73,7 +81,9 @@ async fn state(State(sources): Shared) -> Json<Value> {
         read.await.unwrap_or_else(|(_, why)| (0, Vec::new(), Some(why)));
     let trouble = sources.history.trouble().or(unreadable);
     troubles.extend(trouble.map(|why| format!("History is incomplete: {why}")));
+    let build = sources.build.borrow().clone();
     Json(json!({
+        "build": build,
         "folder": folder.to_string(),
         "troubles": troubles,
         "revision": revision.to_string(),

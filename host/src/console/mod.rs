@@ -2,6 +2,7 @@
 
 mod api;
 mod approvals;
+mod build;
 mod finding;
 mod granted;
 mod guard;
@@ -16,8 +17,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use axum::middleware::{from_fn, from_fn_with_state};
 use belljar_telemetry::receiver;
+use serde_json::json;
 use tokio::net::TcpListener;
+use tokio::sync::watch;
 
+pub use self::build::Build;
 use self::guard::{Token, Turnstile};
 pub use self::traces::Layout;
 use crate::invoke::Host;
@@ -27,6 +31,7 @@ pub struct Console {
     listener: TcpListener,
     address: SocketAddr,
     token: Token,
+    build: watch::Sender<Option<Build>>,
 }
 
 impl Console {
@@ -34,7 +39,8 @@ impl Console {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.with_context(|| {
             format!("cannot listen on port {port}; choose another with --port (0 takes a free one)")
         })?;
-        Ok(Self { address: listener.local_addr()?, listener, token: Token::random() })
+        let (address, build) = (listener.local_addr()?, watch::Sender::new(None));
+        Ok(Self { address, listener, token: Token::random(), build })
     }
 
     /// Whoever has this can call the tools.
@@ -47,14 +53,31 @@ impl Console {
         format!("http://{}", self.address)
     }
 
+    /// What to print at the start.
+    pub fn addresses(&self, json: bool) -> String {
+        let (url, endpoint) = (self.url(), self.otlp_endpoint());
+        match json {
+            true => format!("{}\n", json!({"url": url, "otlp_endpoint": endpoint})),
+            false => format!(
+                "Open         {url}\nSend traces  OTEL_EXPORTER_OTLP_ENDPOINT={endpoint}\nStop         Ctrl-C\n"
+            ),
+        }
+    }
+
+    /// The page shows the latest build that is sent here.
+    pub fn build(&self) -> watch::Sender<Option<Build>> {
+        self.build.clone()
+    }
+
     /// Serves until dropped.
     pub async fn serve(self, host: Arc<Host>, folder: PathBuf) -> Result<()> {
         let history = host.history.clone().context("the console's host has no history")?;
         let receiving = history.clone();
         let otlp = receiver::router_to(move |kind, export| receiving.receive(kind, export))
             .route_layer(from_fn_with_state(Turnstile::default(), guard::take_turns));
+        let api = api::router(host, history, folder, self.build.subscribe());
         let routes = page::index()
-            .nest("/api", api::router(host, history, folder).merge(approvals::router()))
+            .nest("/api", api.merge(approvals::router()))
             .route_layer(from_fn_with_state(self.token, guard::require_token))
             // These reveal nothing, so they need no token: the page's code, and a way in for OTLP
             // that a sender's settings can name once, since it outlives a restart.

@@ -15,10 +15,10 @@ macro_rules! embed {
 const ASSETS: &[(&str, &str, &str)] = embed! {
     "image/svg+xml": "icon.svg";
     "text/css; charset=utf-8": "base.css", "finding.css", "tools.css", "traces.css";
-    "text/javascript; charset=utf-8": "activity.js", "api.js", "approvals.js", "caller.js",
-        "denials.js", "dom.js", "fields.js", "filters.js", "inputs.js", "json.js", "listing.js",
-        "main.js", "recordings.js", "result.js", "route.js", "tools.js", "traces.js",
-        "waterfall.js", "widgets.js";
+    "text/javascript; charset=utf-8": "activity.js", "api.js", "approvals.js", "build.js",
+        "caller.js", "denials.js", "dom.js", "fields.js", "filters.js", "inputs.js", "json.js",
+        "listing.js", "main.js", "recordings.js", "result.js", "route.js", "tools.js",
+        "traces.js", "waterfall.js", "widgets.js";
 };
 
 pub fn index() -> Router {

@@ -7,6 +7,7 @@ use std::io::ErrorKind;
 use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
+use belljar_telemetry::terminal::inert;
 use cap_std::ambient_authority;
 use cap_std::fs::Dir;
 use serde::Serialize;
@@ -36,6 +37,33 @@ impl Language {
             Self::Js => toolchain::javascript(),
         }
     }
+
+    pub fn build_command(self) -> &'static str {
+        match self {
+            Self::Rust => "cargo build --release --target wasm32-wasip2",
+            Self::Python => "make",
+            Self::Js => "npm run build",
+        }
+    }
+
+    /// The name of the project `name`'s component, and where in the project a build leaves it.
+    pub fn component(self, name: &str) -> Result<(Stem, String)> {
+        let (folder, stem): (_, Stem) = match self {
+            // Cargo spells a library's file with underscores.
+            Self::Rust => ("target/wasm32-wasip2/release/", name.replace('-', "_").parse()?),
+            Self::Python | Self::Js => ("", name.parse()?),
+        };
+        let path = format!("{folder}{}", stem.component_file());
+        Ok((stem, path))
+    }
+
+    fn templates(self) -> &'static str {
+        match self {
+            Self::Rust => "rust/",
+            Self::Python => "python/",
+            Self::Js => "js/",
+        }
+    }
 }
 
 #[derive(Serialize)]
@@ -51,10 +79,13 @@ pub struct Project {
     stem: Stem,
     #[serde(skip)]
     templates: &'static str,
+    /// What the printed commands need to reach the tools folder.
+    #[serde(skip)]
+    dir_option: String,
 }
 
 impl Project {
-    pub fn new(name: &str, language: Language) -> Result<Self> {
+    pub fn new(name: &str, language: Language, dir: Option<&Path>) -> Result<Self> {
         ensure!(
             name.starts_with(|c: char| c.is_ascii_alphabetic())
                 && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'))
@@ -62,21 +93,20 @@ impl Project {
             "{name:?} cannot name a project: use at most {MAX_NAME_LENGTH} letters, digits, `_` \
              and `-`, starting with a letter, such as `weather`"
         );
-        let (templates, build, output, stem) = match language {
-            // Cargo spells a library's file with underscores.
-            Language::Rust => (
-                "rust/",
-                "cargo build --release --target wasm32-wasip2",
-                "target/wasm32-wasip2/release/",
-                name.replace('-', "_"),
-            ),
-            Language::Python => ("python/", "make", "", name.into()),
-            Language::Js => ("js/", "npm run build", "", name.into()),
+        let (stem, component) = language.component(name)?;
+        let dir_option = match dir {
+            Some(dir) => format!(" --dir {}", shlex::try_quote(&dir.to_string_lossy())?),
+            None => String::new(),
         };
-        let stem: Stem = stem.parse()?;
-        let component = format!("{output}{}", stem.component_file());
-        let tool = tool_name(stem.as_str(), "greet");
-        Ok(Self { folder: name.into(), build, component, tool, stem, templates })
+        Ok(Self {
+            folder: name.into(),
+            build: language.build_command(),
+            component,
+            tool: tool_name(stem.as_str(), "greet"),
+            stem,
+            templates: language.templates(),
+            dir_option,
+        })
     }
 
     /// Makes the folder and fills it, or leaves nothing behind.
@@ -114,6 +144,7 @@ impl Project {
 
     fn filled_in(&self, text: &str) -> String {
         text.replace("{{name}}", self.stem.as_str())
+            .replace("{{folder}}", &self.folder)
             .replace("{{greet}}", &self.tool)
             .replace("{{whoami}}", &tool_name(self.stem.as_str(), "whoami"))
     }
@@ -122,8 +153,12 @@ impl Project {
 impl fmt::Display for Project {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         let Self { folder, build, component, tool, .. } = self;
-        writeln!(f, "Wrote ./{folder}. To see its first trace:\n")?;
-        writeln!(f, "  cd {folder}\n  {build}\n  belljar add {component}")?;
-        writeln!(f, r#"  belljar call {tool} '{{"name": "Ada"}}' --trace"#)
+        let dir = inert(&self.dir_option);
+        // They stay in this folder: from inside the project, `tools` would be another one.
+        writeln!(f, "Wrote ./{folder}. To add it to your tools and see its first trace:\n")?;
+        writeln!(f, "  (cd {folder} && {build})\n  belljar add {folder}/{component}{dir}")?;
+        writeln!(f, r#"  belljar call {tool} '{{"name": "Ada"}}' --trace{dir}"#)?;
+        writeln!(f, "\nTo rebuild it on each save, and try it on a web page:\n")?;
+        writeln!(f, "  belljar dev {folder}{dir}")
     }
 }

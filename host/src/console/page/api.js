@@ -40,7 +40,11 @@
  *
  * @typedef {{denial: Denial, count: number, last: number, trace_id: string}} Tally
  *
+ * @typedef {{state: "building", command: string} | {state: "built", seconds: number}
+ *   | {state: "failed", error: string, output: string}} Build
+ *
  * @typedef {object} State
+ * @property {Build | null} build Only under `belljar dev`.
  * @property {string} folder
  * @property {string[]} troubles What is wrong with the folder, the settings or the history.
  * @property {string} revision Changes whenever the history does.

@@ -2,6 +2,7 @@
 
 import { getState } from "./api.js";
 import { approvalsSection } from "./approvals.js";
+import { paintBuild } from "./build.js";
 import { denialsSection } from "./denials.js";
 import { h, mount, paint } from "./dom.js";
 import { address, currentRoute, isChosen } from "./route.js";
@@ -26,7 +27,7 @@ const sections = [
   { name: "approvals", title: "Approvals", ...approvals },
 ];
 
-const [nav, folder, trouble, main] = ["nav", ".folder", ".trouble", "main"].map(
+const [nav, folder, trouble, build, main] = ["nav", ".folder", ".trouble", ".build", "main"].map(
   (selector) => /** @type {HTMLElement} */ (document.querySelector(selector)),
 );
 
@@ -39,6 +40,7 @@ function paintHeader(state, current) {
   const [denied, waiting] = [state.denials.length, approvals.waiting()];
   main.classList.toggle("holding", waiting > 0);
   paint(folder, state.folder, () => [state.folder]);
+  paintBuild(build, state.build);
   paint(nav, [current, failed, denied, waiting], () =>
     sections.map(({ name, title }) =>
       h(
