@@ -7,6 +7,8 @@ use anyhow::{Context, Result};
 use crate::process::unbuilt;
 
 pub const ECHO: &str = "target/wasm32-wasip2/guest/echo.wasm";
+pub const KEEPER: &str = "target/wasm32-wasip2/guest/keeper.wasm";
+pub const SERVED: &str = "target/wasm32-wasip2/guest/served.wasm";
 pub const RECORDS: &str = "target/wasm32-wasip2/guest/records.wasm";
 pub const WORKLOAD: &str = "target/wasm32-wasip2/guest/workload.wasm";
 pub const PYTHON_ECHO: &str = "target/guests/echo_py.wasm";

@@ -109,10 +109,12 @@ impl Work {
     }
 }
 
-/// The whole number that follows the first `prefix` in `reply`.
+/// The first whole number in `reply` that follows `prefix`.
 pub fn number_after(reply: &[u8], prefix: &str) -> Option<u64> {
-    let digits = after(reply, prefix)?.split(|byte| !byte.is_ascii_digit()).next()?;
-    str::from_utf8(digits).ok()?.parse().ok()
+    memmem::find_iter(reply, prefix).find_map(|at| {
+        let digits = reply[at + prefix.len()..].split(|byte| !byte.is_ascii_digit()).next()?;
+        str::from_utf8(digits).ok()?.parse().ok()
+    })
 }
 
 fn after<'a>(reply: &'a [u8], prefix: &str) -> Option<&'a [u8]> {
@@ -135,6 +137,12 @@ mod tests {
         assert!(!passes(r#"{"text":"payload-0000000006xxxx"}"#));
         assert!(!passes(r#"{"text":"payload-0000000007xxx"}"#));
         assert!(!passes(r#"{"text":"payload-0000000007xxxx","isError":true}"#));
+    }
+
+    #[test]
+    fn an_id_is_found_behind_a_property_of_that_name() {
+        let reply = br#"{"result":{"properties":{"id":{}}},"id":12}"#;
+        assert_eq!(number_after(reply, r#""id":"#), Some(12));
     }
 
     #[test]

@@ -75,7 +75,7 @@ fn growth(lines: &[&Line]) -> Option<[String; 5]> {
 
 fn ratio(line: &Line, subject: &Entry) -> Option<String> {
     Some(match line.target {
-        Target::AddsAtMost(_) => format!("+{}", figure(line.excess(subject)?)),
+        Target::AddsAtMost(_) => format!("{:+.0}", line.excess(subject)?),
         _ => figure(line.ratio(subject)?) + "×",
     })
 }

@@ -14,6 +14,7 @@ mod overload;
 mod past;
 mod remote;
 mod start;
+mod store;
 mod tenfold;
 mod wide;
 
@@ -86,6 +87,9 @@ const WIDE: &[Named] = named! {
     "api-sizes" => api::responses,
     "descriptions" => api::descriptions,
     "remote-sizes" => remote::sizes,
+    "served" => wide::served,
+    "store-values" => store::values,
+    "store-keys" => store::keys,
     "approve" => approvals::by_client,
     "operator" => approvals::by_operator,
     "recordings" => past::recordings,

@@ -1,6 +1,6 @@
 //! Published npm servers, in the sandbox and under Node.
 
-use std::path::{Path, absolute};
+use std::path::{Path, PathBuf, absolute};
 use std::time::Instant;
 
 use anyhow::{Context, Result};
@@ -77,7 +77,7 @@ impl Package {
     }
 }
 
-fn program(package: &Path) -> Result<std::path::PathBuf> {
+fn program(package: &Path) -> Result<PathBuf> {
     let about: Value = serde_json::from_slice(&std::fs::read(package.join("package.json"))?)?;
     let first = about["bin"].as_object().and_then(|programs| programs.values().next());
     Ok(package.join(first.unwrap_or(&about["bin"]).as_str().context("it has no program")?))

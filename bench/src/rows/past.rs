@@ -70,7 +70,7 @@ pub fn lists(lab: &Lab) -> Result<Vec<Row>> {
         command("belljar calls, all of them", &|count| vec![format!("--limit={count}")])?,
         console("The console's list", "traces")?,
         console("The console's list of failures", "traces?outcome=failed")?,
-        console("The console's tools and denials", "state")?,
+        console("The console's page of tools", "state")?,
     ])
 }
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::tenfold::{self, Size, TIME_AND_MEMORY, calls};
 use crate::client::Era::{self, Legacy, Modern};
-use crate::folder::{ECHO, RECORDS, WORKLOAD, copy_stem};
+use crate::folder::{ECHO, RECORDS, SERVED, WORKLOAD, copy_stem};
 use crate::issuer::{Issued, issue};
 use crate::lab::Lab;
 use crate::row::Row;
@@ -115,6 +115,13 @@ pub fn spans(lab: &Lab) -> Result<Row> {
 pub fn lines(lab: &Lab) -> Result<Row> {
     input(lab, "A tool that prints", WORKLOAD, (1000, "lines"), |count| {
         Work::new("wide_print").with("count", count).recording(0, count as u64)
+    })
+}
+
+pub fn served(lab: &Lab) -> Result<Vec<Row>> {
+    let folder = lab.folder()?.add("wide", SERVED)?;
+    tenfold::each_interface(lab, "A `wasi:http` server's call", &folder, (10, "kB"), |size| {
+        Work::new("wide_echo").padded("x", size * 1000)
     })
 }
 
