@@ -1,4 +1,4 @@
-"""What an npm server asks of its client, what it completes, and its requests over TLS."""
+"""What an npm server asks of its client, what it lists and completes, and its requests over TLS."""
 
 import json
 import shutil
@@ -11,11 +11,13 @@ from support.unruly import allow
 CODE = """
 import https from "node:https";
 import { text as read } from "node:stream/consumers";
-import { ask } from "@own/mini";
+import { ask, notify } from "@own/mini";
 
 const get = (url, options) =>
   new Promise((resolve, reject) => https.get(url, options, resolve).on("error", reject));
+const prompts = [{ name: "greet", arguments: [{ name: "id" }] }];
 const tools = {
+  grow: () => (notify("notifications/tools/list_changed"), text("grown")),
   async question({ method, params }) {
     const { result, error } = await ask(method, params);
     return text(result ?? error);
@@ -27,8 +29,14 @@ const tools = {
 serve(tools, {
   capabilities: { tools: {}, prompts: {}, resources: {}, completions: {} },
   methods: {
-    "prompts/list": () => ({ prompts: [{ name: "greet", arguments: [{ name: "id" }] }] }),
-    "resources/list": () => ({ resources: [] }),
+    "prompts/list": () => ({ prompts }),
+    "resources/list"() {
+      if (prompts.length === 1) {
+        prompts.push({ name: "late" });
+        notify("notifications/prompts/list_changed");
+      }
+      return { resources: [] };
+    },
     "resources/templates/list": () => ({
       resourceTemplates: [{ uriTemplate: "peers://{id}", name: "note" }],
     }),
@@ -102,6 +110,14 @@ def test_completions_pass_under_the_servers_own_names(start):
     ]:
         completed = session.request("completion/complete", {"ref": ref} | typed)["result"]
         assert completed["completion"]["values"] == [own_name, "a", "sre"]
+
+
+def test_a_list_that_changes_is_fetched_again_at_start_up_and_reported_later(start, folder):
+    listed = start().request("prompts/list")["result"]["prompts"]
+    assert {it["name"] for it in listed} == {"peers_greet", "peers_late"}
+    assert "has changed its lists" in folder.call("peers_grow", {}, "--trace").stdout
+    quiet = folder.call("peers_question", {"method": "ping"}, "--trace")
+    assert quiet.returncode == 0 and "has changed" not in quiet.stdout
 
 
 def test_https_trusts_the_hosts_roots_whatever_the_server_asks(start, tmp_path):

@@ -22,7 +22,12 @@ pub use self::start_up::NotReady;
 use super::protocol::{self, RawResult, Server, Transport};
 use super::{Description, Fault, Invocation, Offered, Request, Source, Spec};
 use crate::config::read_text;
+use crate::recorder::Stream;
 use crate::sandbox::{Environment, Grants, Program, ProgramLoader, State, Work, on_own_thread};
+
+/// One caller's instance must not change what every caller is offered, or what was reviewed.
+const STALE_LISTS: &str = "belljar: the server has changed its lists, but only those of start-up \
+                           are offered; use its `args` or [env] to offer more from the start\n";
 
 /// `bytes` are those of `file`, and their SHA-256 is `digest`.
 pub(super) async fn load(
@@ -146,6 +151,11 @@ impl Work for Exchange {
         instance: Instance,
     ) -> wasmtime::Result<RawResult> {
         let mut process = Process::new(store, instance);
-        protocol::request(&mut process, &self.environment, self.method, self.params).await
+        let Self { environment, method, params } = self;
+        let reply = protocol::request(&mut process, &environment, method, params).await;
+        if process.lists_changed {
+            environment.print(Stream::Stderr, STALE_LISTS.as_bytes());
+        }
+        reply
     }
 }

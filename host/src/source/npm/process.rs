@@ -1,5 +1,6 @@
 //! A server inside an instance of the engine, by its standard input and output.
 
+use serde_json::Value;
 use wasmtime::Store;
 use wasmtime::component::{ComponentNamedList, ComponentType, Instance, Lift, Lower, TypedFunc};
 use wasmtime::error::Context;
@@ -8,6 +9,8 @@ use crate::sandbox::State;
 use crate::source::protocol::Connection;
 
 const INTERFACE: &str = "belljar:npm/server";
+/// A longer line is no notice of a new list, and is not parsed for one.
+const NOTICE_BYTES: usize = 256;
 
 #[derive(ComponentType, Lift)]
 #[component(variant)]
@@ -37,11 +40,13 @@ pub(super) struct Process<'a> {
     output: String,
     /// Where in `output` the next line begins.
     taken: usize,
+    /// Whether it has said that its tools, prompts or resources are no longer as it listed them.
+    pub lists_changed: bool,
 }
 
 impl<'a> Process<'a> {
     pub fn new(store: &'a mut Store<State>, instance: Instance) -> Self {
-        Self { store, instance, output: String::new(), taken: 0 }
+        Self { store, instance, output: String::new(), taken: 0, lists_changed: false }
     }
 
     /// Calls a function of `npm/js/engine/wit/engine.wit`.
@@ -70,6 +75,14 @@ where
     instance.get_typed_func(store, index.context("its engine is not Belljar's")?)
 }
 
+fn announces_new_list(line: &str) -> bool {
+    let is_notice =
+        |it: Value| it["method"].as_str().is_some_and(|it| it.ends_with("/list_changed"));
+    line.len() < NOTICE_BYTES
+        && line.contains("list_changed")
+        && serde_json::from_str(line).is_ok_and(is_notice)
+}
+
 impl Connection for Process<'_> {
     type Error = wasmtime::Error;
 
@@ -83,6 +96,7 @@ impl Connection for Process<'_> {
             if let Some(length) = memchr::memchr(b'\n', &self.output.as_bytes()[searched..]) {
                 let line = self.output[self.taken..searched + length].to_owned();
                 self.taken = searched + length + 1;
+                self.lists_changed |= announces_new_list(&line);
                 return Ok(line);
             }
             self.output.drain(..std::mem::take(&mut self.taken));

@@ -22,6 +22,7 @@ use crate::source::{Spec, sha256};
 
 /// Each holds a few copies of a server's memory.
 static AT_ONCE: Semaphore = Semaphore::const_new(4);
+const MAX_LISTINGS: usize = 3;
 
 /// A server that gave up by itself, most likely for want of something that a manifest can give.
 #[derive(Debug, thiserror::Error)]
@@ -159,6 +160,13 @@ async fn introduce(
         Err(error) => return Ok(Err(error)),
     };
     protocol::notify(process, "notifications/initialized").await?;
+    // Some servers add to their lists a moment after they have begun to answer.
+    for _ in 1..MAX_LISTINGS {
+        let listing = Listing::fetch(process, environment, &hello).await?;
+        if !std::mem::take(&mut process.lists_changed) {
+            return Ok(listing);
+        }
+    }
     Listing::fetch(process, environment, &hello).await
 }
 
