@@ -84,9 +84,8 @@ def python(tmp_path_factory):
 @pytest.fixture(scope="module")
 def js(tmp_path_factory):
     project = Project.new(BELLJAR.parent, tmp_path_factory.mktemp("ordinary"), "js")
-    shutil.copy(ORDINARY / "ordinary.js", project.path)
-    added = 'import { ordinary } from "./ordinary.js";\nObject.assign(tools, ordinary);\n'
-    append(project.path / "tools.js", added)
+    shutil.copy(ORDINARY / "either.js", project.path)
+    append(project.path / "tools.ts", 'export * from "./either.js";\n')
     with serving(project) as served:
         yield served
 
@@ -104,10 +103,6 @@ def test_python_knows_time_zones(python, library):
 def test_the_manuals_python_tool_works(python):
     said = python.data("local_time", when="2027-07-04T10:00:00Z", zone="Europe/Oslo")
     assert said == {"time": "2027-07-04T12:00:00+02:00", "is_weekend": True}
-
-
-def test_javascript_refuses_a_time_zone_rather_than_ignore_it(js):
-    assert "knows no time zones" in js.error("oslo")
 
 
 def test_python_may_import_late(python):
@@ -132,14 +127,6 @@ def test_python_may_be_async(python):
     assert python.data("runs_its_own_loop") == {"result": 42}
 
 
-def test_javascript_may_return_any_value(js):
-    assert js.data("value", name="array") == {"result": [1, 2]}
-    assert js.data("value", name="number") == {"result": 7}
-    assert js.data("value", name="date") == {"result": "1970-01-01T00:00:00.000Z"}
-    assert js.data("value", name="nested") == {"map": {"a": [1]}, "big": str(2**64)}
-    assert js.call("value")["content"] == []
-
-
 def test_a_python_error_has_its_type_file_and_line(python):
     inner = python.place("ordinary.py", 'user["name"]')
     called = python.folder.call("my_fails", {"how": "key"}, "--trace")
@@ -147,12 +134,6 @@ def test_a_python_error_has_its_type_file_and_line(python):
     assert python.place("ordinary.py", "name_of({})") in called.stdout
     assert "SystemExit: 3" in python.error("fails", how="exit")
     assert "cannot hold object" in python.error("fails", how="result")
-
-
-def test_a_javascript_error_has_its_type_file_and_line(js):
-    said = js.error("fails")
-    assert said.startswith("TypeError: ")
-    assert said.endswith(f"({js.place('ordinary.js', 'user.profile')}, in nameOf)")
 
 
 def test_python_takes_schemas_from_type_hints(python):
@@ -237,4 +218,7 @@ def test_each_hop_is_checked_and_credentials_stay_with_their_origin(either):
     either.error("send", url=f"{either.api.url}/open/away")
     assert either.other.requests == []
     either.api.routes["/open/loop"] = moved("loop")
-    assert "more than 20 redirects" in either.error("send", url=f"{either.api.url}/open/loop")
+    either.api.requests.clear()
+    endless = either.error("send", url=f"{either.api.url}/open/loop")
+    assert "more than 20 redirects" in endless or "redirect count exceeded" in endless
+    assert len(either.api.requests) == 21

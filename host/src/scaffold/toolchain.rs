@@ -28,8 +28,8 @@ pub fn python() -> Result<()> {
 
 pub fn javascript() -> Result<()> {
     let remedy = "get it from https://nodejs.org";
-    let probe = "process.exit(parseInt(process.versions.node) >= 20 ? 0 : 1)";
-    require("Node 20 or later", remedy, output("node", &["-e", probe]).is_some())?;
+    let probe = "process.exit(parseInt(process.versions.node) >= 22 ? 0 : 1)";
+    require("Node 22 or later", remedy, output("node", &["-e", probe]).is_some())?;
     require("npm", remedy, output("npm", &["--version"]).is_some())
 }
 

@@ -6,7 +6,7 @@ const FRAME = /^ *at (?:(.*) \()?<input>:(\d+):(\d+)\)?$/gm;
 
 Error.stackTraceLimit = 30;
 
-/** For each line of the bundle that the author wrote: from which column on it is which of theirs. */
+/** For each line of the bundle that is the author's: their file and line, from each column on. */
 export const source = { lines: /** @type {Record<string, [number, string][]>} */ ({}) };
 
 /** The same as the template's `ToolError`. @param {string} kind @param {string} message */

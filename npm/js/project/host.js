@@ -2,6 +2,7 @@
 import client from "belljar:tool/client@0.1.0";
 import tracing from "belljar:tool/tracing@0.1.0";
 import { attributes, span, text } from "./spans.js";
+import { store } from "./store.js";
 
 const LEVELS = ["trace", "debug", "info", "warn", "error"];
 const KINDS = ["elicitation", "sampling", "roots"];
@@ -33,5 +34,7 @@ export function hostFor(questions) {
     elicit: questions.elicit.bind(questions),
     sample: questions.sample.bind(questions),
     roots: questions.roots.bind(questions),
+
+    store,
   };
 }
