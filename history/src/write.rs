@@ -46,6 +46,7 @@ impl Writer {
         };
         // Room is left for the log, for the batch that overfills it, and for free pages.
         let slack = (options.size / 8).min(MAX_LOG);
+        connection.pragma_update(None::<&str>, "journal_size_limit", slack as i64)?;
         let bounds = Bounds { size: (options.size - 3 * slack) as i64, slack: slack as i64, keep };
         Ok(Self { connection, file, bounds, shelf: Shelf::default(), lingering: None })
     }
@@ -86,9 +87,11 @@ impl Writer {
         let log = path.with_extension("sqlite-wal").metadata();
         let is_due = self.lingering.is_some_and(|since| is_idle || since.elapsed() > LINGER);
         if is_due || log.is_ok_and(|log| log.len() > self.bounds.slack as u64) {
-            let query = "PRAGMA wal_checkpoint(TRUNCATE)";
-            let was_busy = self.connection.query_row(query, [], |row| row.get(0)).unwrap_or(true);
-            self.lingering.take_if(|_| !was_busy);
+            // Writing over the log is quicker than growing it again, but leaves old pages behind.
+            let mode = if is_due || is_idle { "TRUNCATE" } else { "RESTART" };
+            let query = format!("PRAGMA wal_checkpoint({mode})");
+            let was_busy = self.connection.query_row(&query, [], |row| row.get(0)).unwrap_or(true);
+            self.lingering.take_if(|_| is_due && !was_busy);
         }
     }
 }

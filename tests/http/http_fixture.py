@@ -20,3 +20,10 @@ def change_lists_on_request(folder: Folder, harness: Upstream) -> None:
         return Reply()
 
     harness.routes |= {"/tools": change, "/prompts": change}
+
+
+def held_call(folder, upstream) -> dict:
+    """A call that runs until `upstream.released` is set."""
+    folder.add("unruly", f'[[http]]\nallow = "{upstream.url}/"')
+    upstream.routes["/held"] = upstream.hold
+    return {"name": "unruly_drain", "arguments": {"url": f"{upstream.url}/held"}}

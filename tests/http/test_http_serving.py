@@ -4,18 +4,11 @@ import re
 
 import pytest
 from http_client import ALICE, Client, callers, connect, ready
-from http_fixture import add_conformance
+from http_fixture import add_conformance, held_call
 from support import BELLJAR, ERAS, LEGACY, Process, belljar, error_type, eventually, text
 
 HEADER_TRACE, HEADER_SPAN = "a" * 32, "a" * 16
 META_TRACE, META_SPAN = "b" * 32, "b" * 16
-
-
-def held_call(folder, upstream) -> dict:
-    """A call that runs until `upstream.released` is set."""
-    folder.add("unruly", f'[[http]]\nallow = "{upstream.url}/"')
-    upstream.routes["/held"] = upstream.hold
-    return {"name": "unruly_drain", "arguments": {"url": f"{upstream.url}/held"}}
 
 
 def port_is_closed(host) -> bool:

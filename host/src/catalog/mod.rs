@@ -35,7 +35,7 @@ pub use self::snapshot::{Phase, Report, Snapshot, Status};
 use self::watcher::Watcher;
 use crate::recorder::Meters;
 use crate::sandbox::Budget;
-use crate::settings::SettingsFile;
+use crate::settings::{Settings, SettingsFile};
 pub use crate::source::sha256;
 use crate::source::{Loader, Request};
 
@@ -79,6 +79,11 @@ impl Catalog {
 
     pub fn snapshot(&self) -> Arc<Snapshot> {
         self.snapshots.borrow().clone()
+    }
+
+    /// Whether these are still the settings in force.
+    pub fn has_settings(&self, settings: &Arc<Settings>) -> bool {
+        Arc::ptr_eq(&self.snapshots.borrow().settings, settings)
     }
 
     pub fn changes(&self) -> watch::Receiver<Arc<Snapshot>> {

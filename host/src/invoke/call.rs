@@ -12,15 +12,13 @@ use super::record::CallRecord;
 use super::rounds::{Client, Resumption};
 use super::{Finished, Host, Outcome, RequestInfo};
 use crate::catalog::{Item, Snapshot};
-use crate::sandbox::{ClientState, Environment, Need};
+use crate::sandbox::{ClientState, Environment};
 use crate::source::{Invocation, Request};
 
 /// Input up to this size is not weighed, and is checked on the thread that read it.
 pub(super) const SMALL_INPUT: usize = 16 << 10;
 /// From here on, checking takes longer than handing it to another thread.
 const LARGE_INPUT: usize = 2 << 20;
-
-pub(super) type Needs = tokio::sync::mpsc::UnboundedReceiver<Need>;
 
 /// A request that has been resolved and authorised.
 pub(super) struct Accepted {
@@ -70,11 +68,11 @@ impl Accepted {
         cancel: CancellationToken,
     ) -> Finished {
         let mut record = CallRecord::begin(&self, &request, &client);
-        let (environment, needs) = self.environment(&record, client);
+        let environment = self.environment(&record, client);
         let ended = tokio::select! {
             biased;
             () = cancel.cancelled() => Err(Cause::Cancelled),
-            ended = self.stages(request, &environment, needs, &mut record) => ended,
+            ended = self.stages(request, &environment, &mut record) => ended,
         };
 
         // Record.
@@ -85,7 +83,6 @@ impl Accepted {
         &self,
         request: Request,
         environment: &Environment,
-        needs: Option<Needs>,
         record: &mut CallRecord,
     ) -> Result<Outcome, Cause> {
         // A flood is turned away before it costs anything.
@@ -110,7 +107,7 @@ impl Accepted {
         let turns = self.admit(environment, invocation.weight(), input, record).await?;
 
         // Run.
-        self.run(invocation, environment, turns, needs, record).await
+        self.run(invocation, environment, turns, record).await
     }
 
     async fn validate(

@@ -28,15 +28,15 @@ struct Recent {
 
 impl Recent {
     /// What is still remembered.
-    fn history(&self) -> History {
-        let remembered = self.last_call.is_some_and(|at| at.elapsed() < FORGET_AFTER);
+    fn history(&self, now: Instant) -> History {
+        let remembered = self.last_call.is_some_and(|at| now - at < FORGET_AFTER);
         if remembered { self.history.clone() } else { History::default() }
     }
 
-    fn observe(&mut self, call: Fingerprint, renews: bool) -> Option<Looping> {
-        self.history = self.history();
+    fn observe(&mut self, call: Fingerprint, renews: bool, now: Instant) -> Option<Looping> {
+        self.history = self.history(now);
         if renews {
-            self.last_call = Some(Instant::now());
+            self.last_call = Some(now);
         }
         self.history.observe(call)
     }
@@ -77,19 +77,19 @@ impl Loops {
     fn preview(&self, info: &RequestInfo, call: Fingerprint) -> Option<Looping> {
         let Histories { by_trace, by_agent } = &*self.0.lock();
         let narrow = trace(info).and_then(|trace| by_trace.peek(&trace));
-        narrow.or_else(|| by_agent.peek(&agent(info)?))?.history().observe(call)
+        narrow.or_else(|| by_agent.peek(&agent(info)?))?.history(Instant::now()).observe(call)
     }
 
     /// Some clients start a trace for each call. So a trace's first call also goes into the wider
     /// history, and a second one, which shows that the trace is a run, clears that.
     pub fn observe(&self, info: &RequestInfo, call: Fingerprint, renews: bool) -> Option<Looping> {
-        let trace_id = info.remote.parent.map(|parent| parent.trace_id);
+        let (trace_id, now) = (info.remote.parent.map(|parent| parent.trace_id), Instant::now());
         let Histories { by_trace, by_agent } = &mut *self.0.lock();
         let wide = agent(info).map(|agent| by_agent.get_or_insert_mut(agent, Recent::default));
         if let Some(trace) = trace(info) {
             let narrow = by_trace.get_or_insert_mut(trace, Recent::default);
             let is_first = narrow.last_call.is_none();
-            let looping = narrow.observe(call, renews);
+            let looping = narrow.observe(call, renews, now);
             if !is_first {
                 wide.filter(|wide| wide.last_trace == trace_id).map(std::mem::take);
                 return looping;
@@ -97,7 +97,7 @@ impl Loops {
         }
         let wide = wide?;
         wide.last_trace = trace_id;
-        wide.observe(call, renews)
+        wide.observe(call, renews, now)
     }
 
     pub fn finish(&self, info: &RequestInfo, call: Fingerprint, succeeded: bool) {

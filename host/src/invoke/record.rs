@@ -154,9 +154,13 @@ impl CallRecord {
             _ => (None, OK),
         };
         self.operation.note_code(outcome.error_code(self.operation.method), &call.info);
-        self.describe(environment, &outcome, error, &incidents);
-        self.measure(call, environment, error, &incidents);
-        if let Some(fingerprint) = self.counted_as {
+        let took = environment.clock.elapsed();
+        self.describe(environment, &outcome, error, &incidents, took);
+        self.measure(call, environment, error, &incidents, took);
+        // Only a repeat can follow a failure, so the first success has nothing to undo.
+        if let Some(fingerprint) =
+            self.counted_as.filter(|_| error.is_some() || self.mark.is_some())
+        {
             host.loops.finish(&call.info, fingerprint, error.is_none());
         }
         host.audit(&self.operation, &call.info, Some(&call.item), verdict, &incidents);
@@ -169,7 +173,7 @@ impl CallRecord {
             info: Some(&call.info),
             item: Some(&call.item),
             outcome: verdict,
-            took: environment.clock.elapsed(),
+            took,
             mark: self.mark,
             failure: if let Outcome::Failed(it) = &outcome {
                 Some((it, &self.privacy))
@@ -257,14 +261,15 @@ impl CallRecord {
         outcome: &Outcome,
         error: Option<ErrorType>,
         incidents: &Incidents,
+        took: Duration,
     ) {
         if !self.operation.span.is_recording() {
             return;
         }
-        let (usage, ran) = (*environment.usage.lock(), self.running_time(environment));
+        let usage = *environment.usage.lock();
         let (span, privacy) = (&mut self.operation.span, &self.privacy);
         span.set(names::BELLJAR_INPUT_SIZE, self.input_size);
-        if self.started_running.is_some() {
+        if let Some(ran) = self.started_running.map(|since| took - since) {
             span.set(names::BELLJAR_QUEUE_DURATION, self.queued.as_secs_f64())
                 .set(names::BELLJAR_INSTANTIATE_DURATION, usage.instantiating.as_secs_f64())
                 .set(
@@ -323,8 +328,8 @@ impl CallRecord {
         environment: &Environment,
         error: Option<ErrorType>,
         incidents: &Incidents,
+        took: Duration,
     ) {
-        let took = environment.clock.elapsed();
         let Some(meters) = &call.item.meters else {
             return call.host.meters.request(
                 self.operation.method,

@@ -228,12 +228,13 @@ impl Accepted {
             let (mut answering, mut has_waited) = (pin!(Fuse::terminated()), false);
             loop {
                 let said = tokio::select! {
-                    said = from_call.recv() => said?,
+                    biased;
                     () = &mut answering => continue,
                     () = client.hung_up(), if has_waited => {
                         cancel.cancel();
                         return None;
                     }
+                    said = from_call.recv() => said?,
                 };
                 has_waited |=
                     matches!(said, ToClient::Question(..) | ToClient::Notice(Notice::Waiting(_)));

@@ -1,12 +1,12 @@
 //! Running an admitted call, meeting its needs, and holding its answer to its limits and grants.
 
 use serde_json::Value;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 
 use super::Outcome;
 use super::admit::Turns;
 use super::approve::{CHANGED, mark_as_tools_own};
-use super::call::{Accepted, Needs};
+use super::call::Accepted;
 use super::failure::Cause;
 use super::record::CallRecord;
 use crate::recorder::Recorder;
@@ -14,11 +14,7 @@ use crate::sandbox::{Call, ClientState, Environment, Need, Question, Rights, Sto
 use crate::source::{Answer, Fault, Invocation, Questions};
 
 impl Accepted {
-    pub(super) fn environment(
-        &self,
-        record: &CallRecord,
-        client: ClientState,
-    ) -> (Environment, Option<Needs>) {
+    pub(super) fn environment(&self, record: &CallRecord, client: ClientState) -> Environment {
         let (component, caller) = (&self.item.component, self.info.caller.clone());
         let privacy = record.privacy.clone();
         let mut recorder = Recorder::new(component.service.clone(), record.span(), privacy);
@@ -26,13 +22,12 @@ impl Accepted {
         let read_only = caller.read_only || self.item.policy.read_only;
         let rights = Rights { caller, owner: self.info.owner(), read_only };
         let kept = component.sandbox.kept_for(|| self.info.owner());
-        let (sender, needs) = component.needs_client.then(mpsc::unbounded_channel).unzip();
         let call = Some(Call::new(recorder, client));
-        let environment = Environment::new(component.sandbox.clone(), rights, call, kept, sender);
+        let environment = Environment::new(component.sandbox.clone(), rights, call, kept);
         if let Some(taping) = &record.taping {
             environment.tape.get_or_init(|| taping.tape.clone());
         }
-        (environment, needs)
+        environment
     }
 
     pub(super) async fn run(
@@ -40,17 +35,14 @@ impl Accepted {
         invocation: Box<dyn Invocation>,
         environment: &Environment,
         mut turns: Turns,
-        needs: Option<Needs>,
         record: &mut CallRecord,
     ) -> Result<Outcome, Cause> {
         record.start_running(self, environment);
         let meeting_needs = async {
-            if let Some(mut needs) = needs {
-                while let Some(need) = needs.recv().await {
-                    Box::pin(self.meet_need(need, environment, &mut turns)).await?;
-                }
+            loop {
+                let need = environment.next_need().await;
+                Box::pin(self.meet_need(need, environment, &mut turns)).await?;
             }
-            std::future::pending::<Result<Answer, Fault>>().await
         };
         let answer = tokio::select! {
             biased;

@@ -58,8 +58,8 @@ impl Client for McpClient<'_> {
     }
 
     async fn hung_up(&self) {
-        match self.delivery {
-            Some(delivery) => delivery.abandoned.cancelled().await,
+        match self.delivery.and_then(|delivery| delivery.abandoned.as_ref()) {
+            Some(abandoned) => abandoned.cancelled().await,
             None => std::future::pending().await,
         }
     }

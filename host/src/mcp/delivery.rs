@@ -3,7 +3,7 @@
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use parking_lot::Mutex;
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use crate::invoke::Finished;
 use crate::sandbox::Reservation;
@@ -12,12 +12,18 @@ use crate::sandbox::Reservation;
 #[derive(Default)]
 pub(super) struct Delivery {
     /// Cancelled if the client hangs up, which in a session does not end a call by itself.
-    pub abandoned: CancellationToken,
+    pub abandoned: Option<CancellationToken>,
     turned_away: AtomicBool,
     memory: Mutex<Option<Reservation>>,
 }
 
 impl Delivery {
+    /// For a request in a session. The client counts as connected until the guard is dropped.
+    pub fn while_connected() -> (Self, DropGuard) {
+        let abandoned = CancellationToken::new();
+        (Self { abandoned: Some(abandoned.clone()), ..Self::default() }, abandoned.drop_guard())
+    }
+
     pub fn take_from(&self, finished: &mut Finished) {
         self.turned_away.store(finished.outcome.is_turned_away(), Relaxed);
         *self.memory.lock() = finished.memory.take();

@@ -16,7 +16,7 @@ use super::changes::Changes;
 use super::client::McpClient;
 use super::delivery::Delivery;
 use super::lists::Page;
-use super::request_info;
+use super::request_info::{self, Origin};
 use crate::caller::Caller;
 use crate::catalog::{Index, Listed, Snapshot};
 use crate::invoke::{Host, RequestInfo, Resumption};
@@ -73,7 +73,7 @@ impl Handler {
             id,
             meta,
             context.protocol_version(),
-            extensions.get(),
+            Origin::of(extensions.get()),
             ct.clone(),
         )
     }
@@ -153,7 +153,7 @@ impl Handler {
 }
 
 fn caller(extensions: &Extensions) -> Arc<Caller> {
-    request_info::caller(extensions.get())
+    Origin::of(extensions.get()).caller
 }
 
 /// Awaits a call, and gives its result the type that rmcp wants of this method. The call is boxed,

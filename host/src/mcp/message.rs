@@ -2,9 +2,10 @@
 
 use memchr::memmem;
 use rmcp::model::{
-    CallToolRequest, CallToolRequestMethod, CallToolRequestParams, ClientJsonRpcMessage,
-    ClientRequest, ErrorData, InitializeRequestParams, InitializeResultMethod, InputResponses,
-    JsonObject, JsonRpcVersion2_0, RequestId, RequestMetaObject, ServerJsonRpcMessage,
+    CallToolRequest, CallToolRequestMethod, CallToolRequestParams, CancelledNotification,
+    ClientJsonRpcMessage, ClientRequest, ErrorData, InitializeRequestParams,
+    InitializeResultMethod, InputResponses, JsonObject, JsonRpcNotification, JsonRpcVersion2_0,
+    RequestId, RequestMetaObject, ServerJsonRpcMessage,
 };
 use serde::Deserialize;
 use serde_json::Value;
@@ -30,6 +31,10 @@ pub(super) struct ToolCall {
 impl ToolCall {
     pub fn parse(bytes: &[u8]) -> Option<Box<Self>> {
         serde_json::from_slice(bytes).ok()
+    }
+
+    pub fn names_its_protocol(&self) -> bool {
+        self.params.meta.as_ref().is_some_and(|meta| meta.protocol_version().is_some())
     }
 
     pub fn into_message(self) -> ClientJsonRpcMessage {
@@ -62,6 +67,15 @@ impl Params {
             Resumption { state: request_state, answers: input_responses.unwrap_or_default() },
         )
     }
+}
+
+/// The request that `bytes` cancel, if they are such a notification.
+pub(super) fn cancelled_by(bytes: &[u8]) -> Option<RequestId> {
+    serde_json::from_slice::<JsonRpcNotification<CancelledNotification>>(bytes)
+        .ok()?
+        .notification
+        .params
+        .request_id
 }
 
 /// Skips everything else, however deep.

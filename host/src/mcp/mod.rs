@@ -10,6 +10,7 @@ mod message;
 mod request_info;
 mod shortcut;
 pub mod stdio;
+mod unanswered;
 
 pub use self::handler::Handler;
 

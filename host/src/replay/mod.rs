@@ -108,7 +108,7 @@ async fn run(
     // It can change nothing all the same: the tape takes its requests, and its mounts are read-only.
     let rights = Rights { caller: Arc::default(), owner: None, read_only: false };
     let call = Some(Call::new(recorder, client));
-    let environment = Environment::new(Arc::new(sandbox), rights, call, None, None);
+    let environment = Environment::new(Arc::new(sandbox), rights, call, None);
     environment.tape.get_or_init(|| tape.clone());
     let answer = tokio::select! {
         biased;

@@ -1,11 +1,12 @@
 //! What host functions know of the call in progress, and what they note about it.
 
+use std::collections::VecDeque;
 use std::sync::Arc;
 
 use belljar_telemetry::redact::clip;
 use parking_lot::Mutex;
 
-use super::{Approval, ClientState, Environment};
+use super::{Approval, ClientState, Environment, Need};
 use crate::recorder::{Capability, Limit, Recorder};
 
 const MAX_DENIALS: usize = 16;
@@ -69,13 +70,20 @@ pub struct Call {
     pub recorder: Recorder,
     pub client: ClientState,
     pub incidents: Incidents,
+    pub(super) needs: VecDeque<Need>,
     /// The ids that a `wasi:otel` guest chose, and the spans they stand for.
     pub(super) guest_ids: Vec<(String, crate::recorder::SpanIndex)>,
 }
 
 impl Call {
     pub fn new(recorder: Recorder, client: ClientState) -> Self {
-        Self { recorder, client, incidents: Incidents::default(), guest_ids: Vec::new() }
+        Self {
+            recorder,
+            client,
+            incidents: Incidents::default(),
+            needs: VecDeque::new(),
+            guest_ids: Vec::new(),
+        }
     }
 
     pub fn deny(&mut self, capability: Capability, what: &str, advice: Advice) {

@@ -19,7 +19,8 @@ const TABLE_ELEMENTS: usize = 200_000;
 /// Resetting this much of a slot by hand is quicker than having the kernel do it.
 const KEEP_RESIDENT: usize = 2 << 20;
 const STACK_BYTES: usize = 2 << 20;
-const USUAL_STACK_BYTES: usize = 32 << 10;
+/// Enough for a call that makes a request. What lies deeper costs a page fault in each call.
+const USUAL_STACK_BYTES: usize = 48 << 10;
 /// Without the pool, a memory moves when it outgrows this much room.
 const GROWTH_ROOM: u64 = 8 << 20;
 /// What the host itself takes of the address space, for threads, its heap and code.

@@ -2,13 +2,16 @@
 //! (`http`), files (`file_access`), clocks (`clocks`), randomness (`random`), printing (`stdio`) and
 //! questions. Each of those modules adds its own methods.
 
+use std::future::poll_fn;
 use std::ops::Deref;
 use std::sync::{Arc, OnceLock};
+use std::task::Poll;
 use std::time::Duration;
 
+use futures::task::AtomicWaker;
 use parking_lot::Mutex;
 use serde_json::Value;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 
 use super::clocks::CallClock;
 use super::http::HttpUse;
@@ -37,7 +40,7 @@ pub struct Surroundings {
     /// What was printed while there was no call to record it.
     pub(super) start_up_output: Mutex<Vec<u8>>,
     call: Mutex<Option<Call>>,
-    needs: Option<mpsc::UnboundedSender<Need>>,
+    need_came: AtomicWaker,
 }
 
 /// On whose behalf a call runs.
@@ -77,7 +80,6 @@ impl Environment {
         rights: Rights,
         call: Option<Call>,
         kept: Option<Arc<Kept>>,
-        needs: Option<mpsc::UnboundedSender<Need>>,
     ) -> Self {
         Self(Arc::new(Surroundings {
             clock: CallClock::start(sandbox.limits.timeout.0),
@@ -91,14 +93,14 @@ impl Environment {
             http: HttpUse::default(),
             start_up_output: Mutex::default(),
             call: Mutex::new(call),
-            needs,
+            need_came: AtomicWaker::new(),
         }))
     }
 
     /// For code that runs while a source loads. It has no caller, and can change nothing.
     pub fn for_start_up(sandbox: Sandbox) -> Self {
         let rights = Rights { caller: Arc::default(), owner: None, read_only: true };
-        Self::new(Arc::new(sandbox), rights, None, None, None)
+        Self::new(Arc::new(sandbox), rights, None, None)
     }
 
     /// Acts on the call, if it is still running.
@@ -145,7 +147,17 @@ impl Environment {
         }
     }
 
+    /// A call that has no way to its client drops it.
     pub(super) fn need(&self, need: Need) {
-        self.needs.as_ref().map(|needs| needs.send(need));
+        self.with(|call| call.needs.extend(call.client.sender.as_ref().map(|_| need)));
+        self.need_came.wake();
+    }
+
+    pub async fn next_need(&self) -> Need {
+        poll_fn(|context| {
+            self.need_came.register(context.waker());
+            self.with(|call| call.needs.pop_front()).flatten().map_or(Poll::Pending, Poll::Ready)
+        })
+        .await
     }
 }

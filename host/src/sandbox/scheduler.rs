@@ -87,8 +87,11 @@ impl CpuShare {
                 joined.unwrap_or_else(|error| std::panic::resume_unwind(error.into_panic()))
             }
         };
-        self.heavy_calls
-            .store(if busy > HEAVY { HEAVY_STREAK.min(streak + 1) } else { 0 }, Relaxed);
+        let streak = if busy > HEAVY { HEAVY_STREAK.min(streak + 1) } else { 0 };
+        // Here and elsewhere on a call's path: a write, unlike a read, costs the other cores a miss.
+        if self.heavy_calls.load(Relaxed) != streak {
+            self.heavy_calls.store(streak, Relaxed);
+        }
         output
     }
 }

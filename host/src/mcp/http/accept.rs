@@ -7,7 +7,7 @@ use http_body_util::BodyExt;
 
 use super::reply::{self, JSON, Reply};
 
-const BOTH: &str = "application/json, text/event-stream";
+pub const BOTH: &str = "application/json, text/event-stream";
 
 /// What a client can read.
 #[derive(Clone, Copy)]

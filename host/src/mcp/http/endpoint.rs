@@ -9,7 +9,7 @@ use bytes::Bytes;
 use futures::FutureExt;
 use http::header::RETRY_AFTER;
 use http::request::Parts;
-use http::{HeaderMap, HeaderName, Method, Request, StatusCode};
+use http::{HeaderMap, Method, Request, StatusCode};
 use http_body_util::Full;
 use hyper::body::Incoming;
 use rmcp::model::ProtocolVersion;
@@ -24,16 +24,13 @@ use super::body::Charge;
 use super::refusal::Refusal;
 use super::reply::{self, Reply};
 use super::sessions::Sessions;
-use super::shortcut;
+use super::shortcut::{self, METHOD, PROTOCOL_VERSION};
 use crate::invoke::Host;
 use crate::mcp::delivery::Delivery;
+use crate::mcp::request_info::{Origin, SESSION_ID};
 use crate::mcp::{Handler, MAX_REQUEST_BYTES, message};
 use crate::settings::access::HttpSettings;
 use crate::throttle::Throttle;
-
-static SESSION_ID: HeaderName = HeaderName::from_static("mcp-session-id");
-static PROTOCOL_VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
-static METHOD: HeaderName = HeaderName::from_static("mcp-method");
 
 /// Holds back a refusal, so that a client which retries at once takes little CPU from the others.
 const REFUSAL_PAUSE: Duration = Duration::from_millis(50);
@@ -50,7 +47,7 @@ pub struct Endpoint {
 
 impl Endpoint {
     pub fn new(host: Arc<Host>, stop: CancellationToken) -> Self {
-        let sessions = Arc::new(Sessions::new(host.settings().access.http.session_timeout.0));
+        let sessions = Sessions::new(host.settings().access.http.session_timeout.0);
         let counted = sessions.clone();
         let gauge = host.telemetry().meter().u64_observable_gauge(metric::BELLJAR_HTTP_SESSIONS);
         gauge
@@ -74,8 +71,9 @@ impl Endpoint {
     pub async fn answer(
         &self,
         request: Request<Incoming>,
-        credentials: Credentials,
+        credentials: Credentials<'_>,
         limits: &HttpSettings,
+        cancel_calls: &CancellationToken,
     ) -> Result<Reply, Refusal> {
         let principal = credentials.principal.clone();
         let (mut head, body) = request.into_parts();
@@ -86,7 +84,6 @@ impl Endpoint {
         if let Some(id) = head.headers.get(&SESSION_ID) {
             session = Some(self.sessions.enter(id, &principal).await?);
         }
-        head.extensions.insert(principal.caller.clone());
         let accepted = Accepted::of(&head.headers);
         let listens = head.headers.get(&METHOD).is_some_and(|name| name == "subscriptions/listen");
         let needs_stream = listens || head.method == Method::GET;
@@ -94,6 +91,7 @@ impl Endpoint {
             accept::satisfy_rmcp(&mut head.headers);
         }
         if head.method != Method::POST {
+            head.extensions.insert(principal.caller.clone());
             let request = Request::from_parts(head, Full::<Bytes>::default());
             let reply = Box::pin(self.service.handle(request)).await;
             return Ok(match reply.status() {
@@ -102,7 +100,10 @@ impl Endpoint {
                     reply::holding(Arc::new(session), reply::until(end.map(drop), reply))
                 }
                 // rmcp's answer to DELETE, which the Python client reports as a failure.
-                StatusCode::ACCEPTED => reply::text(StatusCode::NO_CONTENT, ""),
+                StatusCode::ACCEPTED => {
+                    session.iter().for_each(|session| self.sessions.forget(&session.id));
+                    reply::text(StatusCode::NO_CONTENT, "")
+                }
                 StatusCode::NOT_FOUND => return Err(Refusal::UnknownSession),
                 _ => reply,
             });
@@ -110,24 +111,38 @@ impl Endpoint {
 
         let mut charge = Charge::new(self.request_bytes.clone(), principal.clone());
         let body = charge.read(body, limits).await?;
-        // In a session a call outlives its connection, but not the head in its context.
-        head.extensions.insert(Arc::new(charge));
-        let cancel_all = &self.service.config.cancellation_token;
-        let delivery = Arc::<Delivery>::default();
-        let connected = session.as_ref().map(|_| delivery.abandoned.clone().drop_guard());
-        let mut reply = match shortcut::decode(&self.host, &head.headers, &body, &principal.caller)
-        {
-            Some(call) => {
+        let (delivery, connected) = session.as_ref().map(|_| Delivery::while_connected()).unzip();
+        let delivery = Arc::new(delivery.unwrap_or_default());
+        let (host, caller) = (&self.host, principal.caller.clone());
+        let mut reply = match shortcut::decode(host, &head.headers, &body, &caller) {
+            Some(mut call) => {
                 drop(body);
-                shortcut::answer(&self.host, call, &head, &delivery, cancel_all).await
+                let origin = Origin { caller, headers: Some(&head.headers) };
+                let info = call.info(host, origin, cancel_calls.child_token());
+                match session.clone() {
+                    None => shortcut::answer(host, call, info, &delivery).await,
+                    Some(session) => {
+                        let (host, delivery) = (host.clone(), delivery.clone());
+                        shortcut::answer_in_session(host, call, info, delivery, session, charge)
+                            .await
+                    }
+                }
             }
             None => {
+                if let Some(session) = &session
+                    && let Some(id) = message::cancelled_by(&body)
+                {
+                    session.unanswered.cancel(&id);
+                }
+                // In a session a call outlives its connection, but not the head in its context.
+                head.extensions.insert(Arc::new(charge));
                 head.extensions.insert(delivery.clone());
-                reply::settle(Box::pin(self.pass_to_rmcp(head, body, &principal, limits)).await?)
-                    .await
+                head.extensions.insert(caller);
+                let passing = Box::pin(self.pass_to_rmcp(head, body, &principal, limits));
+                reply::settle(passing.await?).await
             }
         };
-        // Only rmcp knows that a session has timed out, and it says so in plain text.
+        // The session has ended meanwhile, which rmcp says in plain text.
         if session.is_some() && reply.status() == StatusCode::NOT_FOUND {
             return Err(Refusal::UnknownSession);
         }
@@ -187,8 +202,12 @@ impl Endpoint {
         opening.await.unwrap_or(Err(Refusal::UnknownSession))
     }
 
+    pub fn calls_cancelled(&self) -> &CancellationToken {
+        &self.service.config.cancellation_token
+    }
+
     pub async fn cancel_calls(&self) {
-        self.service.config.cancellation_token.cancel();
+        self.calls_cancelled().cancel();
         sleep(CANCELLATION_GRACE).await;
     }
 }

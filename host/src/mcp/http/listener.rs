@@ -10,12 +10,13 @@ use std::time::Duration;
 use futures::FutureExt;
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper_util::rt::{TokioIo, TokioTimer};
+use hyper_util::rt::TokioIo;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
+use super::head_timer::HeadTimer;
 use super::routes::{Admitted, Routes};
 use super::write_timeout::WriteTimeout;
 use crate::invoke::Host;
@@ -117,13 +118,12 @@ async fn converse(
     mut closing: watch::Receiver<()>,
 ) {
     stream.set_nodelay(true).ok();
-    let routes = &*routes;
-    let service =
-        service_fn(move |request| routes.answer(request, admitted).map(Ok::<_, Infallible>));
+    let (routes, link) = (&*routes, &routes.link(admitted));
+    let service = service_fn(move |request| routes.answer(request, link).map(Ok::<_, Infallible>));
     {
         let mut connection = pin!(
             http1::Builder::new()
-                .timer(TokioTimer::new())
+                .timer(HeadTimer::new())
                 .header_read_timeout(idle_timeout)
                 .max_header_size(MAX_HEADER_BYTES)
                 .serve_connection(

@@ -8,6 +8,7 @@ mod auth;
 mod body;
 mod cors;
 mod endpoint;
+mod head_timer;
 mod listener;
 mod refusal;
 mod reply;

@@ -18,7 +18,7 @@ use serde::de::IgnoredAny;
 pub type Reply = Response<BoxBody<Bytes, Infallible>>;
 
 pub const JSON: &str = "application/json";
-const EVENT_STREAM: &str = "text/event-stream";
+pub const EVENT_STREAM: &str = "text/event-stream";
 
 pub fn whole(status: StatusCode, content_type: &'static str, body: impl Into<Bytes>) -> Reply {
     let mut reply = Response::new(Full::new(body.into()).boxed());

@@ -26,6 +26,14 @@ pub enum Admitted {
     OverLimit,
 }
 
+/// What one connection's requests share. It has tokens of its own, since each look at one takes its
+/// lock.
+pub struct Link {
+    admitted: Admitted,
+    stop: CancellationToken,
+    cancel_calls: CancellationToken,
+}
+
 pub struct Routes {
     host: Arc<Host>,
     authenticator: Arc<Authenticator>,
@@ -43,7 +51,12 @@ impl Routes {
         }
     }
 
-    pub async fn answer(&self, request: Request<Incoming>, admitted: Admitted) -> Reply {
+    pub fn link(&self, admitted: Admitted) -> Link {
+        let cancel_calls = self.endpoint.calls_cancelled().child_token();
+        Link { admitted, stop: self.stop.child_token(), cancel_calls }
+    }
+
+    pub async fn answer(&self, request: Request<Incoming>, link: &Link) -> Reply {
         // Probes come with any Host and no token, and learn nothing but the status.
         let mut reply = match request.uri().path() {
             "/healthz" => reply::text(StatusCode::OK, "ok\n"),
@@ -52,10 +65,12 @@ impl Routes {
             }
             "/readyz" if self.host.is_ready() => reply::text(StatusCode::OK, "ready\n"),
             "/readyz" => reply::text(StatusCode::SERVICE_UNAVAILABLE, "loading\n"),
-            _ if admitted == Admitted::OverLimit => Refusal::Overloaded("max_connections").into(),
-            _ => self.check_origin(request).await.unwrap_or_else(Reply::from),
+            _ if link.admitted == Admitted::OverLimit => {
+                Refusal::Overloaded("max_connections").into()
+            }
+            _ => self.check_origin(request, link).await.unwrap_or_else(Reply::from),
         };
-        if admitted == Admitted::OverLimit || self.stop.is_cancelled() {
+        if link.admitted == Admitted::OverLimit || link.stop.is_cancelled() {
             reply.headers_mut().insert(CONNECTION, HeaderValue::from_static("close"));
         }
         reply
@@ -65,7 +80,11 @@ impl Routes {
         self.endpoint.cancel_calls().await;
     }
 
-    async fn check_origin(&self, request: Request<Incoming>) -> Result<Reply, Refusal> {
+    async fn check_origin(
+        &self,
+        request: Request<Incoming>,
+        link: &Link,
+    ) -> Result<Reply, Refusal> {
         let callers = self.authenticator.callers();
         let http = callers.http();
         let page =
@@ -73,7 +92,7 @@ impl Routes {
         let has_token = request.headers().contains_key(AUTHORIZATION);
         let mut reply = match page {
             Some(_) if request.method() == Method::OPTIONS => cors::preflight(request.headers()),
-            _ => self.route(request, &callers).await.unwrap_or_else(|refusal| {
+            _ => self.route(request, &callers, link).await.unwrap_or_else(|refusal| {
                 // An OAuth client comes with none at first, to learn where to get one.
                 if has_token && let Refusal::Token { reason, .. } = refusal {
                     self.host.note_refused_token(reason);
@@ -91,13 +110,14 @@ impl Routes {
         &self,
         mut request: Request<Incoming>,
         callers: &KnownCallers,
+        link: &Link,
     ) -> Result<Reply, Refusal> {
         match request.uri().path() {
             "/mcp" | "/mcp/" => {
                 let principal = callers.authenticate(request.headers()).await?;
                 let credentials =
-                    Credentials::new(self.authenticator.clone(), principal, request.headers_mut());
-                self.endpoint.answer(request, credentials, callers.http()).await
+                    Credentials::new(&self.authenticator, principal, request.headers_mut());
+                self.endpoint.answer(request, credentials, callers.http(), &link.cancel_calls).await
             }
             "/metrics" => {
                 if !callers.http().public_metrics

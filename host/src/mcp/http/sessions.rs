@@ -1,6 +1,7 @@
 //! The sessions of clients older than 2026-07-28: whose each is, and how many there may be.
 
 use std::collections::HashMap;
+use std::ops::Deref;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -8,17 +9,38 @@ use http::HeaderValue;
 use parking_lot::{Mutex, RwLock};
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::session::{SessionId, SessionManager};
+use tokio::time::sleep;
 
 use super::auth::Principal;
 use super::refusal::Refusal;
+use crate::mcp::unanswered::Unanswered;
 
-struct Session {
+pub struct Session {
+    pub id: SessionId,
+    /// Its calls that took the shortcut, of which rmcp knows nothing.
+    pub unanswered: Unanswered,
     owner: Arc<Principal>,
     last_used: Mutex<Instant>,
 }
 
+impl Session {
+    /// None while it is in use.
+    fn idle_since(self: &Arc<Self>) -> Option<Instant> {
+        (Arc::strong_count(self) == 1).then(|| *self.last_used.lock())
+    }
+}
+
 /// Keeps a session from counting as idle, while a request or a stream of its is open.
+#[derive(Clone)]
 pub struct InUse(Arc<Session>);
+
+impl Deref for InUse {
+    type Target = Session;
+
+    fn deref(&self) -> &Session {
+        &self.0
+    }
+}
 
 impl Drop for InUse {
     fn drop(&mut self) {
@@ -28,18 +50,44 @@ impl Drop for InUse {
 
 pub struct Sessions {
     pub manager: Arc<LocalSessionManager>,
-    /// May still list sessions that have ended; they are swept out when room is needed.
+    /// May still list sessions that never began; they are swept out when room is needed.
     known: RwLock<HashMap<SessionId, Arc<Session>>>,
 }
 
 impl Sessions {
-    pub fn new(timeout: Duration) -> Self {
+    pub fn new(timeout: Duration) -> Arc<Self> {
         let mut manager = LocalSessionManager::default();
-        manager.session_config.keep_alive = Some(timeout);
+        // rmcp does not see every call, so it cannot tell when a session is idle.
+        manager.session_config.keep_alive = None;
         // Keeping answers for replay would hold a minute of results, and scan them at each message.
         manager.session_config.completed_cache_ttl = Duration::ZERO;
         manager.session_config.sse_retry = None;
-        Self { manager: Arc::new(manager), known: RwLock::default() }
+        let sessions = Arc::new(Self { manager: Arc::new(manager), known: RwLock::default() });
+        tokio::spawn(sessions.clone().close_idle(timeout));
+        sessions
+    }
+
+    async fn close_idle(self: Arc<Self>, timeout: Duration) {
+        loop {
+            let longest = (self.known.read().values())
+                .filter_map(|it| Some((it.idle_since()?, it.id.clone())))
+                .min();
+            match longest {
+                Some((since, id)) if since.elapsed() >= timeout => self.close(&id).await,
+                Some((since, _)) => sleep(timeout.saturating_sub(since.elapsed())).await,
+                None => sleep(timeout).await,
+            }
+        }
+    }
+
+    async fn close(&self, id: &SessionId) {
+        self.forget(id);
+        self.manager.close_session(id).await.ok();
+    }
+
+    /// For a session that has ended.
+    pub fn forget(&self, id: &SessionId) {
+        self.known.write().remove(id).inspect(|session| session.unanswered.cancel_all());
     }
 
     /// None at a moment when they are changing.
@@ -56,7 +104,7 @@ impl Sessions {
             return Ok(InUse(session));
         }
         if session.owner.name() == principal.name() {
-            self.manager.close_session(&id.into()).await.ok();
+            self.close(&session.id).await;
         }
         Err(Refusal::UnknownSession)
     }
@@ -71,7 +119,7 @@ impl Sessions {
     ) -> Result<(), Refusal> {
         let closing = self.make_room(&id, owner, limit).await;
         if let Some(closing) = &closing {
-            self.manager.close_session(closing).await.ok();
+            self.close(closing).await;
         }
         if closing == Some(id) { Err(Refusal::Overloaded("max_sessions")) } else { Ok(()) }
     }
@@ -97,17 +145,18 @@ impl Sessions {
                 let most =
                     counts.iter().filter(|(_, count)| **count > own + 1).max_by_key(|it| it.1);
                 let giver = most.filter(|_| own < share).map_or(owner.name(), |(name, _)| *name);
-                let idle = known
-                    .iter()
-                    .filter(|(_, it)| it.owner.name() == giver && Arc::strong_count(it) == 1);
-                let Some((longest, _)) = idle.min_by_key(|(_, it)| *it.last_used.lock()) else {
+                let givers = known.values().filter(|it| it.owner.name() == giver);
+                let Some((_, longest)) =
+                    givers.filter_map(|it| Some((it.idle_since()?, &it.id))).min()
+                else {
                     return Some(id.clone());
                 };
                 closing = Some(longest.clone());
             }
         }
         closing.iter().for_each(|id| drop(known.remove(id)));
-        known.insert(id.clone(), Session { owner, last_used: Instant::now().into() }.into());
+        let (unanswered, last_used) = (Unanswered::default(), Instant::now().into());
+        known.insert(id.clone(), Session { id: id.clone(), unanswered, owner, last_used }.into());
         closing
     }
 }

@@ -1,64 +1,78 @@
 //! Which HTTP requests can take the shortcut: those whose headers rmcp would find nothing wrong with.
 
 use std::sync::Arc;
+use std::time::Duration;
 
-use http::request::Parts;
-use http::{HeaderMap, StatusCode};
-use rmcp::model::{self, ErrorCode, JsonRpcMessage};
+use futures::FutureExt;
+use http::header::{ACCEPT, CONTENT_TYPE};
+use http::{HeaderMap, HeaderName, StatusCode};
+use rmcp::model::{self, ErrorCode, JsonRpcMessage, ProtocolVersion};
 use serde_json::{Map, Value};
-use tokio_util::sync::CancellationToken;
 
-use super::reply::{self, JSON, Reply};
+use super::accept::BOTH;
+use super::body::Charge;
+use super::reply::{self, EVENT_STREAM, JSON, Reply};
+use super::sessions::InUse;
 use crate::caller::Caller;
 use crate::catalog::{Index, Tool};
-use crate::invoke::Host;
+use crate::invoke::{Host, RequestInfo};
 use crate::mcp::delivery::Delivery;
 use crate::mcp::message::ToolCall;
-use crate::mcp::request_info;
-use crate::mcp::shortcut::{STATELESS, Shortcut};
+use crate::mcp::request_info::SESSION_ID;
+use crate::mcp::shortcut::{self, STATELESS, Shortcut};
 
+pub static PROTOCOL_VERSION: HeaderName = HeaderName::from_static("mcp-protocol-version");
+pub static METHOD: HeaderName = HeaderName::from_static("mcp-method");
+static NAME: HeaderName = HeaderName::from_static("mcp-name");
+
+const USUAL_BYTES: usize = 1 << 10;
 const KEPT_BYTES: usize = 8 << 20;
+/// In a session, a call that may take longer is left to rmcp, whose pings keep proxies waiting.
+const LONGEST_SILENCE: Duration = Duration::from_secs(30);
 
 /// None if rmcp must look at the request.
 pub fn decode(host: &Host, headers: &HeaderMap, body: &[u8], caller: &Caller) -> Option<Shortcut> {
-    let (snapshot, name) = (host.catalog().snapshot(), only(headers, "mcp-name")?);
-    let tool = snapshot.tool_for(caller, name).filter(|_| snapshot.ready)?;
-    decode_for(&tool.listing, &snapshot.tools, headers, body)
+    let snapshot = Some(host.catalog().snapshot()).filter(|it| it.ready)?;
+    if only(headers, &SESSION_ID).is_none() {
+        let tool = snapshot.tool_for(caller, only(headers, &NAME)?)?;
+        return decode_stateless(&tool.listing, &snapshot.tools, headers, body);
+    }
+    let version = usual_version(headers)
+        .filter(|_| !headers.contains_key(&METHOD) && !headers.contains_key(&NAME))?;
+    let protocol = ProtocolVersion::KNOWN_VERSIONS.iter().find(|it| it.as_str() == version)?;
+    let call = ToolCall::parse(body)?;
+    let limits = &snapshot.tools.get(&call.params.name)?.component.sandbox.limits;
+    (limits.timeout.0 <= LONGEST_SILENCE).then_some(())?;
+    Shortcut::in_session(&snapshot.tools, call, protocol).ok()
 }
 
-fn decode_for(
+fn decode_stateless(
     tool: &model::Tool,
     tools: &Index<Tool>,
     headers: &HeaderMap,
     body: &[u8],
 ) -> Option<Shortcut> {
-    let usual = only(headers, "mcp-protocol-version")? == STATELESS.as_str()
-        && only(headers, "mcp-method")? == "tools/call"
-        && only(headers, "content-type")? == JSON
-        && only(headers, "accept")? == "application/json, text/event-stream"
+    let usual = usual_version(headers)? == STATELESS.as_str()
+        && only(headers, &METHOD)? == "tools/call"
         && !binds_headers(&tool.input_schema);
     let call =
         usual.then(|| ToolCall::parse(body))?.filter(|call| call.params.name == tool.name)?;
-    Shortcut::new(tools, call).ok()
+    Shortcut::stateless(tools, call).ok()
 }
 
-/// A client cancels by hanging up, which drops this. So does `stop`.
+/// The revision that a request with the usual media types names.
+fn usual_version(headers: &HeaderMap) -> Option<&str> {
+    let usual = only(headers, &CONTENT_TYPE)? == JSON && only(headers, &ACCEPT)? == BOTH;
+    only(headers, &PROTOCOL_VERSION).filter(|_| usual)
+}
+
+/// A client cancels by hanging up, which drops this.
 pub async fn answer(
     host: &Arc<Host>,
-    mut shortcut: Shortcut,
-    head: &Parts,
+    shortcut: Shortcut,
+    info: RequestInfo,
     delivery: &Delivery,
-    stop: &CancellationToken,
 ) -> Reply {
-    let meta = shortcut.params.meta.take().unwrap_or_default();
-    let info = request_info::read(
-        host,
-        &shortcut.id,
-        &meta,
-        Some(STATELESS),
-        Some(head),
-        stop.child_token(),
-    );
     let message = shortcut.answer(host, info, delivery).await;
     let status = match &message {
         JsonRpcMessage::Error(error)
@@ -68,14 +82,40 @@ pub async fn answer(
         }
         _ => StatusCode::OK,
     };
-    let mut body = sonic_rs::to_vec(&message).unwrap_or_default();
+    let mut body = Vec::with_capacity(USUAL_BYTES);
+    sonic_rs::to_writer(&mut body, &message).ok();
     drop(message);
     // Escaping reserves six times a text's size, which a slow reader must not hold on to.
     body.shrink_to(KEPT_BYTES);
     reply::whole(status, JSON, body)
 }
 
-fn only<'a>(headers: &'a HeaderMap, name: &'static str) -> Option<&'a str> {
+/// In a session a call outlives its connection. The client cancels it with a notification, and it
+/// then gets no answer.
+pub async fn answer_in_session(
+    host: Arc<Host>,
+    shortcut: Shortcut,
+    info: RequestInfo,
+    delivery: Arc<Delivery>,
+    session: InUse,
+    charge: Charge,
+) -> Reply {
+    let (id, cancel) = (shortcut.call.id.clone(), info.cancel.clone());
+    session.unanswered.add(id.clone(), delivery.clone(), Some(cancel.clone()));
+    let mut answering = async move {
+        let reply = answer(&host, shortcut, info, &delivery).await;
+        drop((session.unanswered.remove(&id), charge));
+        Some(reply).filter(|_| !cancel.is_cancelled())
+    }
+    .boxed();
+    let reply = match shortcut::begin(&mut answering) {
+        Some(ended) => ended.ok(),
+        None => tokio::spawn(answering).await.ok(),
+    };
+    reply.flatten().unwrap_or_else(|| reply::whole(StatusCode::OK, EVENT_STREAM, ""))
+}
+
+fn only<'a>(headers: &'a HeaderMap, name: &HeaderName) -> Option<&'a str> {
     let mut values = headers.get_all(name).into_iter();
     values.next().filter(|_| values.next().is_none())?.to_str().ok()
 }
@@ -114,7 +154,8 @@ mod tests {
             serde_json::from_value(request["headers"].take()).unwrap();
         let (tool, body) =
             (serde_json::from_value(request["tool"].take()).unwrap(), request["body"].to_string());
-        decode_for(&tool, &Index::new(), &(&headers).try_into().unwrap(), body.as_bytes()).is_some()
+        decode_stateless(&tool, &Index::new(), &(&headers).try_into().unwrap(), body.as_bytes())
+            .is_some()
     }
 
     #[test]

@@ -4,15 +4,15 @@ mod lines;
 mod outbox;
 mod session_shortcut;
 mod streams;
-mod unanswered;
 
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
+use futures::future::BoxFuture;
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientNotification, GetExtensions, JsonRpcMessage, RequestId,
-    ServerJsonRpcMessage, ServerResult,
+    ClientJsonRpcMessage, ClientNotification, GetExtensions, JsonRpcMessage, ProtocolVersion,
+    RequestId, ServerJsonRpcMessage, ServerResult,
 };
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
@@ -21,14 +21,15 @@ use tokio_util::sync::CancellationToken;
 
 use self::lines::{Line, Lines};
 use self::outbox::Outbox;
-use self::unanswered::Unanswered;
+use super::Handler;
 use super::delivery::Delivery;
 use super::message::{self, Parsed, ToolCall};
-use super::shortcut::{STATELESS, Shortcut};
-use super::{Handler, request_info};
+use super::request_info::Origin;
+use super::shortcut::{self, Shortcut};
+use super::unanswered::Unanswered;
 use crate::invoke::Host;
 
-/// After this many messages, their calls get a turn, so that replies flow while more is read.
+/// After this many messages the writer gets a turn, so that replies flow while more is read.
 const BATCH: usize = 16;
 /// How long the last replies wait for a client that does not read them.
 const LAST_WRITE: Duration = Duration::from_secs(5);
@@ -44,18 +45,19 @@ pub async fn serve(host: Arc<Host>, stop: CancellationToken) -> Result<()> {
     });
     let session = stop.child_token();
     let (handler, peer) = (Arc::new(Handler::new(host.clone())), Arc::new(OnceLock::new()));
+    let unanswered = Arc::<Unanswered>::default();
     let transport = Stdio {
         host,
         handler: handler.clone(),
         peer: peer.clone(),
         lines: Lines::new(input),
         outbox: outbox.clone(),
-        unanswered: Arc::default(),
+        unanswered: unanswered.clone(),
         session: session.clone(),
         batched: 0,
         has_asked: false,
         has_answered: false,
-        has_session: false,
+        session_protocol: None,
     };
     let served = match handler.serve_with_ct(transport, session.clone()).await {
         Ok(running) => {
@@ -68,6 +70,7 @@ pub async fn serve(host: Arc<Host>, stop: CancellationToken) -> Result<()> {
         Err(error) => Err(error.into()),
     };
     session.cancel();
+    unanswered.cancel_all();
     tokio::select! {
         () = outbox.is_empty() => {}
         _ = writing => {}
@@ -88,8 +91,8 @@ struct Stdio {
     has_asked: bool,
     /// Until then, rmcp is still settling which revision the client speaks.
     has_answered: bool,
-    /// Whether `initialize` agreed on a revision from before 2026-07-28.
-    has_session: bool,
+    /// Set if `initialize` agreed on a revision from before 2026-07-28.
+    session_protocol: Option<ProtocolVersion>,
 }
 
 impl Stdio {
@@ -102,7 +105,8 @@ impl Stdio {
         };
         match &mut message {
             JsonRpcMessage::Request(request) => {
-                let delivery = self.unanswered.add(request.id.clone(), None);
+                let delivery = Arc::<Delivery>::default();
+                self.unanswered.add(request.id.clone(), delivery.clone(), None);
                 request.request.extensions_mut().insert(delivery);
             }
             JsonRpcMessage::Notification(notification) => {
@@ -122,38 +126,50 @@ impl Stdio {
     /// Gives the call back if it can take none.
     fn take_shortcut(&self, call: Box<ToolCall>) -> Option<Box<ToolCall>> {
         let (snapshot, id) = (self.host.catalog().snapshot(), call.id.clone());
-        if let Some(peer) = self.peer.get().filter(|_| self.has_session)
-            && session_shortcut::takes(&snapshot.tools, &call)
-        {
-            let (handler, peer) = (self.handler.clone(), peer.clone());
-            self.start(id, |cancel, delivery| async move {
-                session_shortcut::answer(&handler, peer, call, cancel, &delivery).await
-            });
-            return None;
-        }
-        let mut shortcut = match Shortcut::new(&snapshot.tools, call) {
-            Ok(shortcut) => shortcut,
-            Err(call) => return Some(call),
+        let taken = match &self.session_protocol {
+            Some(protocol) => Shortcut::in_session(&snapshot.tools, call, protocol),
+            None => Err(call),
         };
-        let (host, meta) = (self.host.clone(), shortcut.params.meta.take().unwrap_or_default());
-        self.start(id, |cancel, delivery| async move {
-            let info =
-                request_info::read(&host, &shortcut.id, &meta, Some(STATELESS), None, cancel);
-            shortcut.answer(&host, info, &delivery).await
-        });
+        let peer = self.peer.get().filter(|_| self.session_protocol.is_some());
+        match (taken.or_else(|call| Shortcut::stateless(&snapshot.tools, call)), peer) {
+            (Ok(mut shortcut), _) => self.start(id, |cancel, delivery| {
+                let host = self.host.clone();
+                Box::pin(async move {
+                    let info = shortcut.info(&host, Origin::of(None), cancel);
+                    shortcut.answer(&host, info, &delivery).await
+                })
+            }),
+            (Err(call), Some(peer)) if session_shortcut::takes(&call) => {
+                let (handler, peer) = (self.handler.clone(), peer.clone());
+                self.start(id, |cancel, delivery| {
+                    Box::pin(async move {
+                        session_shortcut::answer(&handler, peer, call, cancel, &delivery).await
+                    })
+                });
+            }
+            (Err(call), _) => return Some(call),
+        }
         None
     }
 
-    fn start<F: Future<Output = ServerJsonRpcMessage> + Send>(
+    fn start(
         &self,
         id: RequestId,
-        answer: impl FnOnce(CancellationToken, Arc<Delivery>) -> F + Send + 'static,
+        answer: impl FnOnce(
+            CancellationToken,
+            Arc<Delivery>,
+        ) -> BoxFuture<'static, ServerJsonRpcMessage>,
     ) {
-        let cancel = self.session.child_token();
-        let delivery = self.unanswered.add(id.clone(), Some(cancel.clone()));
+        let (cancel, delivery) = (CancellationToken::new(), Arc::<Delivery>::default());
+        let mut answering = answer(cancel.clone(), delivery.clone());
+        if let Some(ended) = shortcut::begin(&mut answering) {
+            ended.iter().for_each(|reply| drop(self.outbox.push(reply, Some(delivery.clone()))));
+            return;
+        }
+        self.unanswered.add(id.clone(), delivery.clone(), Some(cancel.clone()));
         let (outbox, unanswered) = (self.outbox.clone(), self.unanswered.clone());
         tokio::spawn(async move {
-            let reply = answer(cancel.clone(), delivery.clone()).await;
+            let reply = answering.await;
             if !cancel.is_cancelled() {
                 outbox.push(&reply, Some(delivery)).ok();
             }
@@ -177,7 +193,8 @@ impl Transport<RoleServer> for Stdio {
         if let JsonRpcMessage::Response(response) = &message
             && let ServerResult::InitializeResult(agreed) = &response.result
         {
-            self.has_session = agreed.protocol_version.has_initialize();
+            self.session_protocol =
+                Some(agreed.protocol_version.clone()).filter(ProtocolVersion::has_initialize);
         }
         self.has_asked |= matches!(message, JsonRpcMessage::Request(_));
         self.has_answered |= matches!(message, JsonRpcMessage::Response(_));

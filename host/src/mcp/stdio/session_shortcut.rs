@@ -1,23 +1,20 @@
-//! A session's usual tool call, given to the handler without rmcp's service loop.
+//! A session's call of a tool that may talk to its client, given to the handler without rmcp's
+//! service loop.
 
 use rmcp::model::ServerJsonRpcMessage;
 use rmcp::{Peer, RoleServer};
 use tokio_util::sync::CancellationToken;
 
-use crate::catalog::{Index, Tool};
-use crate::mcp::Handler;
 use crate::mcp::delivery::Delivery;
 use crate::mcp::handler::Context;
 use crate::mcp::message::ToolCall;
-use crate::mcp::shortcut::never_talks_to_client;
+use crate::mcp::{Handler, shortcut};
 
 /// A request that names its own revision is rmcp's to check, and progress is rmcp's to hold back
 /// once its request is cancelled.
-pub(super) fn takes(tools: &Index<Tool>, call: &ToolCall) -> bool {
-    call.params.meta.as_ref().is_none_or(|meta| {
-        meta.protocol_version().is_none()
-            && (meta.get_progress_token().is_none() || never_talks_to_client(tools, call))
-    })
+pub(super) fn takes(call: &ToolCall) -> bool {
+    !call.names_its_protocol()
+        && call.params.meta.as_ref().is_none_or(|meta| meta.get_progress_token().is_none())
 }
 
 pub(super) async fn answer(
@@ -30,14 +27,8 @@ pub(super) async fn answer(
     let mut context = Context::new(call.id, peer);
     (context.ct, context.meta) = (cancel, call.params.meta.take().unwrap_or_default());
     let (request, resumption) = call.params.into_request();
-    match handler.deliver(request, resumption, &context, Some(delivery)).await {
-        Ok(mut result) => {
-            result.strip_result_type_for_legacy_peer();
-            result.strip_non_object_output_for_legacy_peer();
-            ServerJsonRpcMessage::response(result, context.id)
-        }
-        Err(error) => ServerJsonRpcMessage::error(error, Some(context.id)),
-    }
+    let result = handler.deliver(request, resumption, &context, Some(delivery)).await;
+    shortcut::reply(context.id, result, true)
 }
 
 #[cfg(test)]
@@ -49,7 +40,7 @@ mod tests {
     fn is_taken(meta: Value) -> bool {
         let params = json!({"name": "echo", "_meta": meta});
         let request = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
-        takes(&Index::new(), &ToolCall::parse(request.to_string().as_bytes()).unwrap())
+        takes(&ToolCall::parse(request.to_string().as_bytes()).unwrap())
     }
 
     #[test]

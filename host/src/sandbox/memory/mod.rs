@@ -49,13 +49,21 @@ pub struct Budget {
     total: AtomicU64,
     ledger: Ledger,
     changed: Notify,
+    /// How many calls wait for memory. With none, giving it back takes no lock.
+    waiting: AtomicU64,
     peak: AtomicU64,
 }
 
 impl Budget {
     pub fn new(total: u64) -> Arc<Self> {
         let changed = Notify::new();
-        Arc::new(Self { total: total.into(), ledger: Ledger::new(), changed, peak: 0.into() })
+        Arc::new(Self {
+            total: total.into(),
+            ledger: Ledger::new(),
+            changed,
+            waiting: 0.into(),
+            peak: 0.into(),
+        })
     }
 
     pub fn set_total(&self, bytes: u64) {
@@ -253,7 +261,9 @@ impl Reservation {
             budget.peak.fetch_max(budget.used(), SeqCst);
             self.account.subtract(|ledger| &ledger.used, bytes);
             self.bytes -= bytes;
-            budget.changed.notify_waiters();
+            if budget.waiting.load(SeqCst) > 0 {
+                budget.changed.notify_waiters();
+            }
         }
     }
 }
@@ -266,11 +276,12 @@ impl Drop for Reservation {
     }
 }
 
-/// Counts a waiting call's memory as stalled.
+/// Counts a call as waiting, and its memory as stalled.
 struct Stalled<'a>(&'a Account, u64);
 
 impl<'a> Stalled<'a> {
     fn new(account: &'a Account, bytes: u64) -> Self {
+        account.budget.waiting.fetch_add(1, SeqCst);
         account.add(|ledger| &ledger.stalled, bytes);
         if bytes > 0 {
             account.budget.changed.notify_waiters();
@@ -282,6 +293,7 @@ impl<'a> Stalled<'a> {
 impl Drop for Stalled<'_> {
     fn drop(&mut self) {
         self.0.subtract(|ledger| &ledger.stalled, self.1);
+        self.0.budget.waiting.fetch_sub(1, SeqCst);
     }
 }
 

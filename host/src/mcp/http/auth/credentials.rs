@@ -13,16 +13,16 @@ use super::{Authenticator, Principal};
 const RECHECK: Duration = Duration::from_secs(1);
 
 /// A request's token, kept away from all that handles the request.
-pub struct Credentials {
-    authenticator: Arc<Authenticator>,
+pub struct Credentials<'a> {
+    authenticator: &'a Arc<Authenticator>,
     credentials: HeaderMap,
     pub principal: Arc<Principal>,
 }
 
-impl Credentials {
+impl<'a> Credentials<'a> {
     /// Takes the token out of `headers`.
     pub fn new(
-        authenticator: Arc<Authenticator>,
+        authenticator: &'a Arc<Authenticator>,
         principal: Arc<Principal>,
         headers: &mut HeaderMap,
     ) -> Self {
@@ -31,14 +31,18 @@ impl Credentials {
     }
 
     /// Ends when the token would be refused, or would be given other patterns.
-    pub async fn revoked(self) {
-        let mut snapshots = self.authenticator.host.catalog().changes();
-        while let Ok(now) = self.authenticator.callers().identify(&self.credentials).await
-            && now.is_same_as(&self.principal)
-        {
-            tokio::select! {
-                Ok(()) = snapshots.changed() => {}
-                () = sleep(RECHECK) => {}
+    pub fn revoked(self) -> impl Future<Output = ()> + use<> {
+        let Self { authenticator, credentials, principal } = self;
+        let (authenticator, mut snapshots) =
+            (authenticator.clone(), authenticator.host.catalog().changes());
+        async move {
+            while let Ok(now) = authenticator.callers().identify(&credentials).await
+                && now.is_same_as(&principal)
+            {
+                tokio::select! {
+                    Ok(()) = snapshots.changed() => {}
+                    () = sleep(RECHECK) => {}
+                }
             }
         }
     }

@@ -42,9 +42,8 @@ impl Authenticator {
 
     pub fn callers(&self) -> Arc<KnownCallers> {
         let mut current = self.current.lock();
-        let settings = self.host.settings();
-        if !Arc::ptr_eq(&settings, &current.settings) {
-            *current = Arc::new(KnownCallers::new(settings, Some(&current)));
+        if !self.host.catalog().has_settings(&current.settings) {
+            *current = Arc::new(KnownCallers::new(self.host.settings(), Some(&current)));
         }
         current.clone()
     }

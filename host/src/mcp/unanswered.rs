@@ -1,29 +1,27 @@
 //! The requests that have been read and not yet answered.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use rmcp::model::RequestId;
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
-use crate::mcp::delivery::Delivery;
+use super::delivery::Delivery;
 
 /// With a token if it is not rmcp that would cancel it.
 type Waiting = (Arc<Delivery>, Option<CancellationToken>);
 
 #[derive(Default)]
-pub(super) struct Unanswered {
+pub struct Unanswered {
     requests: Mutex<HashMap<RequestId, Waiting>>,
     emptied: Notify,
 }
 
 impl Unanswered {
-    pub fn add(&self, id: RequestId, cancel: Option<CancellationToken>) -> Arc<Delivery> {
-        let delivery = Arc::<Delivery>::default();
-        self.requests.lock().insert(id, (delivery.clone(), cancel));
-        delivery
+    pub fn add(&self, id: RequestId, delivery: Arc<Delivery>, cancel: Option<CancellationToken>) {
+        self.requests.lock().insert(id, (delivery, cancel));
     }
 
     pub fn remove(&self, id: &RequestId) -> Option<Arc<Delivery>> {
@@ -33,6 +31,11 @@ impl Unanswered {
     /// A cancelled request gets no answer.
     pub fn cancel(&self, id: &RequestId) {
         self.take(id).and_then(|(_, cancel)| cancel).inspect(CancellationToken::cancel);
+    }
+
+    pub fn cancel_all(&self) {
+        let requests = self.requests.lock();
+        requests.values().filter_map(|(_, cancel)| cancel.as_ref()).for_each(|it| it.cancel());
     }
 
     fn take(&self, id: &RequestId) -> Option<Waiting> {
