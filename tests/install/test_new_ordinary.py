@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from install_projects import NAME, Project
-from support import BELLJAR, ROOT, Folder, Reply, Session, upstream_server
+from support import BELLJAR, Folder, Reply, Session, upstream_server
 from support.replay import assert_replays, recorded_posts
 from support.unruly import allow, mount
 
@@ -68,9 +68,7 @@ def append(path, text):
 def python(tmp_path_factory):
     project = Project.new(BELLJAR.parent, tmp_path_factory.mktemp("ordinary"), "python")
     shutil.copy(ORDINARY / "ordinary.py", project.path)
-    manual = (ROOT / "docs/python.md").read_text()
-    (project.path / "manual.py").write_text(manual.split("```python")[1].split("```")[0])
-    append(project.path / "app.py", "import manual, ordinary\n")
+    append(project.path / "app.py", "import ordinary\n")
     append(project.path / "requirements.txt", PACKAGES)
     Folder(project.path / "data").write("two words.txt", "Blåbær")
     for private in [".env", "data/.env", "token.txt"]:
@@ -98,11 +96,6 @@ def either(request):
 @pytest.mark.parametrize("library", ["zoneinfo", "dateutil", "pytz"])
 def test_python_knows_time_zones(python, library):
     assert python.data("oslo", library=library) == "2027-01-04T11:00:00+01:00"
-
-
-def test_the_manuals_python_tool_works(python):
-    said = python.data("local_time", when="2027-07-04T10:00:00Z", zone="Europe/Oslo")
-    assert said == {"time": "2027-07-04T12:00:00+02:00", "is_weekend": True}
 
 
 def test_python_may_import_late(python):

@@ -16,6 +16,7 @@ from wit_world.exports.tools import Annotations, Output, ToolInfo
 from wit_world.imports import belljar_tool_types as types
 from wit_world.imports import client, tracing
 
+import database
 import hints
 
 F = TypeVar("F", bound=Callable[..., object])
@@ -50,6 +51,13 @@ class ToolError(Exception):
     def __init__(self, kind: str, message: str) -> None:
         super().__init__(message)
         self.kind = kind
+
+
+class Ending(BaseException):
+    """Ends the call, as for a question. `except Exception` lets it pass."""
+
+    def __init__(self, outcome: types.Error) -> None:
+        self.outcome = outcome
 
 
 @overload
@@ -171,7 +179,9 @@ class Tools(exports.Tools):
                 result = asyncio.run(result)
             return _output({"result": result} if chosen.wraps_result else result)
         except BaseException as error:  # Whatever got past, `sys.exit` too, would be a trap.
-            raise Err(types.Error_Failed(_failure(error))) from error
+            raise Err(_outcome(error)) from error
+        finally:
+            database.end_call()
 
 
 def _output(result: object) -> Output:
@@ -192,6 +202,14 @@ def _block(value: object) -> types.Content:
     return types.Content_Text(value if isinstance(value, str) else json.dumps(hints.plain(value)))
 
 
+def _outcome(error: BaseException) -> types.Error:
+    while isinstance(
+        error, BaseExceptionGroup
+    ):  # As from a TaskGroup, whose own text says nothing.
+        error = error.exceptions[0]
+    return error.outcome if isinstance(error, Ending) else types.Error_Failed(_failure(error))
+
+
 def _failure(error: BaseException) -> types.Failure:
     """Says where an unexpected error came from, and logs the way there."""
     if isinstance(error, ToolError):
@@ -201,7 +219,7 @@ def _failure(error: BaseException) -> types.Failure:
     places = [
         f"{code.co_filename.removeprefix(project)}:{line}, in {code.co_name}"
         for code, line in reversed(frames)
-        if code.co_filename not in (__file__, hints.__file__)
+        if code.co_filename not in (__file__, hints.__file__, database.__file__)
     ]
     # The log is always exported, so it leaves out the error's text, which may hold a user's data.
     tracing.log(tracing.Level.ERROR, "\n  at ".join([kind, *places[:_LOGGED_FRAMES]]), [])

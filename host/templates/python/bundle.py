@@ -8,6 +8,7 @@ import builtins
 import errno
 import importlib
 import io
+import marshal
 import os
 import stat
 import sys
@@ -36,8 +37,13 @@ _folders: dict[str, list[str]] = {}
 def install() -> None:
     """Call it once, before any other import."""
     project = os.path.dirname(__file__)
+    # What one build compiles and compresses is kept here for the next.
+    sys.pycache_prefix = cache = f"{project}/__pycache__/bundle"
+    library = os.path.dirname(tokenize.__file__)
+    _pack_library(library, cache)
     for root in filter(os.path.isdir, sys.path):
-        _pack(root, _is_own if root == project else _is_library)
+        if root != library:
+            _pack(root, _is_own if root == project else _is_library)
     # Packages such as dateutil look for the system's zones.
     _pack(
         os.path.join(importlib.import_module("tzdata").__path__[0], "zoneinfo"), None, _SYSTEM_ZONES
@@ -55,10 +61,34 @@ def install() -> None:
     for modules, name, answer in answers:
         for module in modules:
             setattr(module, name, _Diverted(getattr(module, name), answer))
-    # Packages may be imported at run time, but nothing can be written beside them.
-    sys.dont_write_bytecode = True
     for name in _PRELOADED:
         importlib.import_module(name)
+
+
+def finish() -> None:
+    """Call it after the last import. Packages may be imported at run time, but nothing is kept."""
+    sys.dont_write_bytecode, sys.pycache_prefix = True, None
+
+
+def carries(path: os.PathLike[str]) -> bool:
+    """Whether the file is in the component, where C code cannot open it."""
+    return os.path.normpath(path) in _files
+
+
+def _pack_library(folder: str, cache: str) -> None:
+    """It changes only with Python's version."""
+    kept = f"{cache}/library-{zlib.crc32(repr([sys.version, _LEFT_OUT]).encode()):x}"
+    if os.path.exists(kept):
+        with open(kept, "rb") as file:
+            files, folders = marshal.load(file)
+        _files.update(files)
+        _folders.update(folders)
+        return
+    _pack(folder, _is_library)
+    os.makedirs(cache, exist_ok=True)
+    with open(f"{kept}.part", "wb") as draft:
+        marshal.dump((_files, _folders), draft)
+    os.replace(f"{kept}.part", kept)
 
 
 def _is_own(path: str) -> bool:
@@ -132,8 +162,10 @@ def _open(
 def _stat(path: str, **_: object) -> os.stat_result:
     is_file = path in _files
     mode = stat.S_IFREG | 0o444 if is_file else stat.S_IFDIR | 0o555
-    size = len(zlib.decompress(_files[path])) if is_file else 0
-    return os.stat_result((mode, hash(path), 0, 1, 0, 0, size, 0, 0, 0))
+    data = zlib.decompress(_files[path]) if is_file else b""
+    # Python reuses compiled code while its source's time is the same, so that follows the text.
+    time = zlib.crc32(data) >> 2
+    return os.stat_result((mode, hash(path), 0, 1, 0, 0, len(data), time, time, time))
 
 
 def _listdir(path: str) -> list[str]:

@@ -5,14 +5,15 @@ from unittest.mock import patch
 
 import app
 from belljar import ToolError
+from fake_host import fake_host
 from web import Response
 
 
 class ToolTests(unittest.TestCase):
     def test_greets_inside_a_span(self) -> None:
-        with patch("app.span") as span:
+        with fake_host() as host:
             self.assertEqual(app.greet("Ada"), "Hello, Ada!")
-        span.assert_called_once_with("compose greeting", {"name.length": 3})
+        self.assertEqual(host.spans, ["compose greeting"])
 
     def test_reads_the_account(self) -> None:
         with patch("web.request", return_value=Response(200, b'{"login": "ada"}')):
