@@ -16,9 +16,10 @@ PROGRAMS = {program.name: program for program in [BELLJAR, AGENT, DEMO]}
 # Stands in for what `belljar new` builds, which tests/install does build.
 GREETER = self_described({"greet": {"type": "object", "properties": {"name": {"type": "string"}}}})
 # Another machine, a public address, a blank for the reader to fill, or a step that needs those
-# before it, which tests/npm and test_docs_guide.py run in order.
+# before it, which tests/npm, tests/install and test_docs_guide.py run in order.
 NOT_LOCAL = re.compile(
     r"://|0\.0\.0\.0|…|server[-_]filesystem|^guide.md: belljar (call ops_|approve )"
+    r"|: belljar (dev|build) "
 )
 SOME_CALLS_ID = "9c41d2"
 
