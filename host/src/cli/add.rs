@@ -22,6 +22,8 @@ use crate::install::{
     ToolsFolder,
 };
 
+const STORE_NOTE: &str = "It can keep data between calls, if its manifest has [store].";
+
 /// Tools that are named in the report; `--json` has them all.
 const MAX_TOOLS_SHOWN: usize = 40;
 
@@ -115,6 +117,8 @@ async fn add(args: &Args, source: &Location, stem: Stem) -> Result<Added> {
     let (component, source) = fetch(args, source).await?;
     let found = while_working("Compiling", component.validate(&stem, &pin)).await?;
     let surface = Surface::of(&found);
+    let wants_store = !folder.has_edited_manifest(&stem)
+        && found.imports.iter().any(|name| name.starts_with("wasi:keyvalue/"));
     let invisible = warn_of_hidden(&surface)?;
 
     let installed = folder.component(&stem);
@@ -147,7 +151,7 @@ async fn add(args: &Args, source: &Location, stem: Stem) -> Result<Added> {
         changes,
         invisible,
         granted: None,
-        notes: Vec::new(),
+        notes: Vec::from_iter(wants_store.then(|| STORE_NOTE.into())),
     })
 }
 
