@@ -99,7 +99,8 @@ impl Draft<'_> {
             let start = granted.path().trim_end_matches('/').split('/');
             let rest = before.urls[index].path().split('/').skip(start.clone().count());
             url.set_path(&start.chain(rest).collect::<Vec<_>>().join("/"));
-            if before.used_for(method, &url) == Some(index)
+            if before.parsed[index].allows(method, &url)
+                && before.used_for(method, &url) == Some(index)
                 && before.used_for(method, granted) != Some(index)
                 && after.used_for(method, &url) != Some(index)
             {

@@ -1,28 +1,26 @@
 //! The last stage of a call: its outcome, span, metrics and audit record.
 
+mod conclude;
+mod report;
+
 use std::time::Duration;
 
 use belljar_telemetry::repeats::{Fingerprint, Looping, Mark};
-use belljar_telemetry::{Span, attribute, names};
+use belljar_telemetry::{Span, names};
 use rmcp::ErrorData;
-use rmcp::model::{CallToolResult, ContentBlock};
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::call::Accepted;
-use super::failure::{Cause, Circumstances, refusals};
+use super::failure::Cause;
 use super::history::Ended;
 use super::operation::Operation;
 use super::outcome::not_found;
 use super::recording::Taping;
-use super::{Failure, Finished, Host, Outcome, RequestInfo};
+use super::{Finished, Host, Outcome, RequestInfo};
 use crate::catalog::Item;
-use crate::recorder::{ErrorType, Limit, OK, Privacy, ToolExit};
-use crate::sandbox::{ClientState, Environment, Incidents, Stop, StoppedWrite};
+use crate::recorder::{ErrorType, OK, Privacy};
+use crate::sandbox::{ClientState, Environment, Incidents};
 use crate::source::{Answer, Fault, Request};
-
-const STATE_LOST_NOW: &str = "The tool's state was lost; the next call starts a new instance.";
-const STATE_LOST_BEFORE: &str =
-    "The tool's state from earlier calls was lost, so this call ran in a new instance.";
 
 /// What is noted of a call as it goes through its stages.
 pub(super) struct CallRecord {
@@ -191,162 +189,6 @@ impl CallRecord {
         let memory = Some(component.sandbox.holdings.account.charge(size));
         Finished { outcome, method, trace_id, denials, memory }
     }
-
-    /// Closes the environment, and adds to the outcome what happened in it.
-    fn conclude(
-        &mut self,
-        call: &Accepted,
-        environment: &Environment,
-        mut ended: Result<Outcome, Cause>,
-    ) -> (Outcome, Incidents) {
-        let (sandbox, ran) = (&*environment.sandbox, self.started_running.is_some());
-        let ending = match &ended {
-            Err(Cause::Stopped(Stop::Timeout) | Cause::Cancelled) => ToolExit::Interrupted,
-            Err(Cause::Stopped(_)) => ToolExit::Trapped,
-            _ => ToolExit::Returned,
-        };
-        match &ended {
-            Err(Cause::InvalidArguments(_)) => self.count_for_loops(call, true),
-            Err(Cause::Looping(_)) => self.count_for_loops(call, false),
-            _ => {}
-        }
-        let closed = environment.close().expect("only this closes it");
-        let (recorded, mut incidents) = (closed.recorder.finish(ending), closed.incidents);
-        if recorded.dropped > 0 {
-            self.operation.span.set(names::BELLJAR_DROPPED, recorded.dropped);
-        }
-        let shortage = environment.usage.lock().shortage;
-        shortage.into_iter().for_each(|_| incidents.hit(Limit::Memory));
-        // However the tool puts it, the caller must not take a declined write for a done one.
-        if let Some(StoppedWrite::Declined(_)) = incidents.stopped_write {
-            ended = match ended {
-                Ok(Outcome::Answered(Answer::Tool(mut result))) => {
-                    (result.is_error, result.structured_content) = (Some(true), None);
-                    Err(Cause::ErrorResult(result.into()))
-                }
-                Ok(_) => Err(Cause::NotApproved),
-                failed => failed,
-            };
-        }
-        let mut outcome = ended.unwrap_or_else(|cause| {
-            cause.limit().into_iter().for_each(|limit| incidents.hit(limit));
-            let (panic_text, redactor) = (&*recorded.panic_text, &*self.privacy.redactor);
-            let known =
-                Circumstances { sandbox, shortage, incidents: &incidents, panic_text, redactor };
-            Outcome::Failed(cause.into_failure(&known))
-        });
-        let lost = environment.kept.as_ref().filter(|_| ran).and_then(|kept| {
-            let lost_before = kept.take_lost().then_some(STATE_LOST_BEFORE);
-            // Nobody reads the result of a cancelled call, so the next one is told.
-            if matches!(&outcome, Outcome::Failed(it) if it.error_type == ErrorType::Cancelled) {
-                kept.mark_lost();
-            }
-            let lost_now = (ending != ToolExit::Returned).then_some(STATE_LOST_NOW);
-            lost_now.or(lost_before.filter(|_| !kept.is_shared))
-        });
-        match &mut outcome {
-            Outcome::Answered(Answer::Tool(result)) => {
-                let notes = lost.map(String::from).into_iter().chain(refusals(&incidents));
-                result.content.extend(notes.map(ContentBlock::text));
-            }
-            Outcome::Failed(failure) => failure.message.extend(lost.map(|it| format!("\n{it}"))),
-            _ => {}
-        }
-        (outcome, incidents)
-    }
-
-    fn describe(
-        &mut self,
-        environment: &Environment,
-        outcome: &Outcome,
-        error: Option<ErrorType>,
-        incidents: &Incidents,
-        took: Duration,
-    ) {
-        if !self.operation.span.is_recording() {
-            return;
-        }
-        let usage = *environment.usage.lock();
-        let (span, privacy) = (&mut self.operation.span, &self.privacy);
-        span.set(names::BELLJAR_INPUT_SIZE, self.input_size);
-        if let Some(ran) = self.started_running.map(|since| took - since) {
-            span.set(names::BELLJAR_QUEUE_DURATION, self.queued.as_secs_f64())
-                .set(names::BELLJAR_INSTANTIATE_DURATION, usage.instantiating.as_secs_f64())
-                .set(
-                    names::BELLJAR_RUN_DURATION,
-                    ran.saturating_sub(usage.instantiating).as_secs_f64(),
-                )
-                .set(names::BELLJAR_MEMORY_PEAK, usage.memory)
-                .set(names::BELLJAR_OUTPUT_SIZE, self.output_size);
-        }
-        for denial in &incidents.denials {
-            let mut attributes =
-                vec![attribute(names::BELLJAR_CAPABILITY, denial.capability.name())];
-            attributes.extend(
-                privacy.content(|| &denial.what).map(|it| attribute(names::BELLJAR_DENIED, it)),
-            );
-            span.event(names::event::BELLJAR_DENIAL, attributes);
-        }
-        for approval in &incidents.approvals {
-            span.event(names::event::BELLJAR_APPROVAL, approval.attributes());
-        }
-        if !incidents.approvals.is_empty() {
-            span.set(
-                names::BELLJAR_APPROVAL_DURATION,
-                environment.clock.paused_for().as_secs_f64(),
-            );
-        }
-        for limit in &incidents.limits {
-            span.event(
-                names::event::BELLJAR_LIMIT,
-                vec![attribute(names::BELLJAR_LIMIT, limit.name())],
-            );
-        }
-        error.iter().for_each(|error| span.fail(error.name()));
-        match (outcome, error) {
-            (Outcome::Answered(Answer::Tool(result)), _) => {
-                if let Some(text) = privacy.content(|| result_text(result)) {
-                    span.set(names::GEN_AI_TOOL_CALL_RESULT, text);
-                }
-            }
-            (Outcome::Failed(Failure { error_type, kind, message, .. }), _) => {
-                let kind = kind.as_deref().map(|kind| privacy.redactor.redact(kind));
-                span.exception(
-                    kind.as_deref().unwrap_or(error_type.name()),
-                    privacy.error_text(message),
-                );
-            }
-            (_, Some(error)) => span.exception(error.name(), None),
-            _ => {}
-        }
-    }
-
-    /// A person's time is not the call's.
-    fn measure(
-        &self,
-        call: &Accepted,
-        environment: &Environment,
-        error: Option<ErrorType>,
-        incidents: &Incidents,
-        took: Duration,
-    ) {
-        let Some(meters) = &call.item.meters else {
-            return call.host.meters.request(
-                self.operation.method,
-                call.item.prompt_name(),
-                error.map(ErrorType::name),
-                self.operation.code,
-                took,
-            );
-        };
-        if self.started_running.is_some() {
-            meters.usage(self.queued, environment.usage.lock().memory);
-        }
-        incidents.limits.iter().for_each(|limit| meters.limit_hits(*limit, 1));
-        incidents.denials.iter().for_each(|denial| meters.denials(denial.capability, 1));
-        incidents.approvals.iter().for_each(|approval| meters.approvals(approval.decision, 1));
-        meters.call(error, self.operation.code, took);
-    }
 }
 
 impl Host {
@@ -377,10 +219,4 @@ impl Host {
         self.end_as(operation, Some(&error), ended);
         Finished { trace_id, ..Finished::of(request, outcome) }
     }
-}
-
-fn result_text(result: &CallToolResult) -> String {
-    let texts =
-        result.content.iter().map(|block| block.as_text().map_or("[not text]", |it| &it.text));
-    texts.collect::<Vec<_>>().join("\n")
 }
