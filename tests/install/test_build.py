@@ -34,6 +34,7 @@ def build(built, tmp_path):
         (GOOD.replace('description: "One.", ', ""), ["the tool one", "needs a `description`"]),
         (GOOD.replace("run:", "input: z.string(), run:"), ["the tool one", "z.object"]),
         (GOOD.replace("run:", "input: { a: z.string() }, run:"), ["the tool one", "z.object"]),
+        (GOOD.replace("run:", "readOnly: 1, run:"), ["`readOnly` must be true or false"]),
         (GOOD + "export const two = { ...one, name: 'one' };", ["two of its tools are named one"]),
         (GOOD + "export const two = { ...one, belljar: 2 };", ["needs a newer Belljar"]),
         ("const all = [];\nfor (;;) all.push(new Uint8Array(1 << 24));", ["memory"]),

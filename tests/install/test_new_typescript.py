@@ -92,6 +92,13 @@ def test_schemas_transform_refine_and_wrap(js):
     assert "breaks its output schema: `name`" in js.error("breaks")
 
 
+def test_a_schema_may_have_an_id_be_optional_or_refer_to_itself(js):
+    assert js.session.tools()["my_find"]["inputSchema"]["required"] == ["name"]
+    assert js.data("find", name="Ada") == {"result": {"name": "Ada"}}
+    assert js.call("find", name="")["structuredContent"] == {}
+    assert js.data("nested") == {"result": [1, {"a": [2]}]}
+
+
 def test_any_value_is_a_result(js):
     for name, result in [
         ("array", [1, 2]),

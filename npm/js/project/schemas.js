@@ -22,9 +22,22 @@ export function jsonSchema(schema, side) {
   const standard = schema["~standard"];
   if (!standard?.jsonSchema) throw new TypeError("a schema must be zod's, such as z.object({…})");
   const options = { target: "draft-2020-12", libraryOptions: standard.vendor === "zod" ? ZOD : {} };
-  const json = { ...standard.jsonSchema[side](options) };
+  const { $ref, ...json } = standard.jsonSchema[side](options);
   delete json.$schema;
-  return json;
+  // A schema with an `id` is only a pointer to its definition.
+  const named = Object.entries(json.$defs ?? {}).find(([name]) => $ref === `#/$defs/${name}`);
+  return named ? { ...named[1], ...json } : { $ref, ...json };
+}
+
+/** JSON Schema cannot say so itself. @param {Project.Schema} schema */
+export const isOptional = (schema) => schema._zod?.optout === "optional";
+
+/** The schema of `{"result": value}`. @param {Project.Json} json @param {Project.Schema} schema */
+export function wrapped(json, schema) {
+  const moved = JSON.stringify(json).replaceAll('"$ref":"#"', '"$ref":"#/properties/result"');
+  const { $defs, ...result } = JSON.parse(moved);
+  const required = isOptional(schema) ? [] : ["result"];
+  return { type: "object", properties: { result }, required, $defs };
 }
 
 /**

@@ -1,9 +1,10 @@
 // The tools that a project exports.
 import { output, structured } from "./results.js";
-import { jsonSchema, parsed } from "./schemas.js";
+import { isOptional, jsonSchema, parsed, wrapped } from "./schemas.js";
 
 /** Of the shapes that the template's belljar.ts gives to tools, blocks and errors. */
 const VERSION = 1;
+const HINTS = /** @type {const} */ (["readOnly", "destructive", "idempotent", "openWorld"]);
 
 /** @param {Record<string, any>} exports */
 export function toolsOf(exports) {
@@ -35,19 +36,19 @@ class Tool {
     const takes = input ? jsonSchema(input, "input") : { type: "object", properties: {} };
     if (takes.type !== "object") throw new Error("its `input` must be a z.object({…})");
     let gives = output && jsonSchema(output, "output");
-    if (gives && gives.type !== "object") {
-      const { $defs, ...result } = gives;
-      gives = { type: "object", properties: { result }, required: ["result"], $defs };
+    if (output && gives && (gives.type !== "object" || isOptional(output))) {
+      gives = wrapped(gives, output);
       this.#wraps = true;
     }
-    const hints = /** @type {const} */ (["readOnly", "destructive", "idempotent", "openWorld"]);
+    const odd = HINTS.find((hint) => typeof (definition[hint] ?? false) !== "boolean");
+    if (odd) throw new Error(`its \`${odd}\` must be true or false`);
     this.info = {
       name: `${name}`,
       title: title ? `${title}` : null,
       description: `${description}`,
       inputSchema: JSON.stringify({ additionalProperties: false, ...takes }),
       outputSchema: gives ? JSON.stringify(gives) : null,
-      annotations: Object.fromEntries(hints.map((hint) => [hint, definition[hint] ?? null])),
+      annotations: Object.fromEntries(HINTS.map((hint) => [hint, definition[hint] ?? null])),
     };
   }
 
@@ -59,6 +60,6 @@ class Tool {
     if (!schema) return output(returned);
     const lead = "The tool's result breaks its output schema: ";
     const result = await parsed(schema, returned, "InvalidResult", lead);
-    return structured(this.#wraps ? { result: result ?? null } : result);
+    return structured(this.#wraps ? { result } : result);
   }
 }

@@ -7,6 +7,7 @@ declare namespace Project {
 
   /** https://standardschema.dev */
   interface Schema {
+    _zod?: { optout?: string };
     "~standard": {
       vendor: string;
       validate(value: unknown): Validated | Promise<Validated>;

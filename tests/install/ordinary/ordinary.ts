@@ -76,6 +76,19 @@ export const postponeAll = tool({
     days.map((day) => ({ day: new Date(+day + by * 86_400_000), private: "left out" })),
 });
 
+export const find = tool({
+  description: "Has schemas with ids, and may find nothing.",
+  input: named.meta({ id: "Wanted" }),
+  output: named.meta({ id: "Found" }).optional(),
+  run: ({ name }) => (name ? { name } : undefined),
+});
+
+export const nested = tool({
+  description: "Has a schema that refers to itself.",
+  output: z.json(),
+  run: () => [1, { a: [2] }],
+});
+
 export const breaks = tool({
   description: "Breaks its output schema.",
   output: named,
