@@ -1,5 +1,6 @@
 //! From a component's bytes to code that is compiled and linked.
 
+use std::ops::Deref;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -17,11 +18,22 @@ const WASM_PAGE: u64 = 64 << 10;
 /// Each small compiler takes under 100 MiB.
 const MAX_SMALL_COMPILERS: usize = 4;
 
-/// A compiled and linked component.
+/// Each call holds one, so it is a single pointer.
 #[derive(Clone)]
-pub struct Program {
+pub struct Program(Arc<Linked>);
+
+/// A compiled and linked component.
+pub struct Linked {
     pub pre: InstancePre<State>,
-    pub imports: Arc<[String]>,
+    pub imports: Vec<String>,
+}
+
+impl Deref for Program {
+    type Target = Linked;
+
+    fn deref(&self) -> &Linked {
+        &self.0
+    }
 }
 
 impl Program {
@@ -125,7 +137,7 @@ impl ProgramLoader {
                  WASI 0.2 alone, or compose it with a component that exports this"
             )
         })?;
-        Ok(Program { pre, imports })
+        Ok(Program(Arc::new(Linked { pre, imports })))
     }
 }
 
