@@ -93,7 +93,7 @@ impl Body {
 
     /// Has a lookout check what could not be judged of a write that nobody approves.
     pub async fn watch(&mut self, request: &Admitted, effect: Effect) -> Result<(), Error> {
-        if effect != Effect::Write(Approve::No) || self.start.is_empty() {
+        if effect != Effect::Write(Approve::No) || self.is_whole() && self.start.is_empty() {
             return Ok(());
         }
         let is_obscure = Shape::of(&request.outgoing.headers).obscures(&self.start);

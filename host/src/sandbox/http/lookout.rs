@@ -63,8 +63,15 @@ impl Lookout {
     /// Takes up after `start`, which is plain and has been judged.
     pub fn skip(&mut self, start: &[u8]) {
         self.note_opening(start);
-        self.window.extend_from_slice(&start[start.len().saturating_sub(OVERLAP)..]);
-        self.slide();
+        let mut from = start.len().saturating_sub(OVERLAP);
+        if self.shape.is_form {
+            // The last field is unfinished, however long it is.
+            from = from.min(memchr::memrchr(b'&', start).unwrap_or(0));
+        }
+        if from > 0 {
+            self.window.clear();
+        }
+        self.window.extend_from_slice(&start[from..]);
     }
 
     /// Whether `chunk` is safe to send. A server has no whole name, and so no value, without it.
@@ -92,17 +99,13 @@ impl Lookout {
             || self.is_object == Some(true) && JSON_KEY.is_match(window)
             || shape.is_form && IN_FORM.is_match(window)
             || shape.is_multipart && IN_PARTS.is_match_at(window, 1);
-        self.slide();
+        self.window.drain(..self.window.len().saturating_sub(OVERLAP));
         !is_suspect
     }
 
     fn note_opening(&mut self, text: &[u8]) {
         let mut marks = text.iter().filter(|it| !"\u{feff} \t\r\n".as_bytes().contains(it));
         self.is_object = self.is_object.or_else(|| Some(*marks.next()? == b'{'));
-    }
-
-    fn slide(&mut self) {
-        self.window.drain(..self.window.len().saturating_sub(OVERLAP));
     }
 }
 
@@ -137,6 +140,7 @@ mod tests {
             (form, "_method=DELETE"),
             (form, "a=1;%5F%4Dethod%5B%5D=DELETE"),
             (form, &format!("a=1&{padding}.method=DELETE")),
+            (form, &format!("a=1&_method%00{padding}=DELETE")),
             (parts, "form-data; name=\"_method\"\r\n\r\nDELETE"),
             (parts, &format!("form-data; name={padding}_method\r\n\r\nDELETE")),
             (parts, "form-data; name*=utf-8''x\r\n\r\nDELETE"),
