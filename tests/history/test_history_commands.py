@@ -133,3 +133,22 @@ def test_what_a_tool_prints_stays_text_and_still_reaches_stderr(folder, state):
     called = folder.call("unruly_print", {"text": "red \x1b[31m"}, env=state.env)
     assert r"[unruly] red \u{1b}[31m" in called.stderr
     assert r"red \u{1b}[31m" in state.trace(state.calls()[0]["id"])
+
+
+def test_one_folder_s_damaged_history_hides_no_other_s(folder, state, tmp_path):
+    folder.add("echo")
+    folder.call("echo", {"text": "lost"}, env=state.env)
+    where = "SELECT rootpage FROM sqlite_schema WHERE name = 'entries'"
+    damaged, [(page,)] = state.database(), state.sql(where)
+    with damaged.open("r+b") as file:
+        file.seek((page - 1) * 8192)
+        file.write(b"\xff" * 8192)
+    assert "delete its folder" in state.run("calls").stderr and state.run("calls").returncode == 1
+
+    other = Folder(tmp_path / "other")
+    other.add("echo")
+    other.call("echo", {"text": "kept"}, env=state.env)
+    [call] = state.calls()
+    assert call["folder"] == str(other.path) and "echo" in state.trace(call["id"])
+    assert state.run("calls").stderr.count(f"left out {damaged}") == 1
+    assert state.run("calls", "--dir", folder.path).returncode == 1

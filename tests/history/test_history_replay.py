@@ -99,8 +99,18 @@ def test_what_an_upgrade_does_differently_is_shown_before_it_is_installed(
     assert shown in "\n".join(replay(folder, id, "--with", upgrade)["differences"])
     added = belljar("add", upgrade, "--dir", folder.path)
     assert (added.returncode, len(upstream.requests)) == (1, 1)
-    for said in [shown, "0 of 1 recorded calls", "proves nothing about hostile code", "--yes"]:
+    for said in [shown, "0 of 1 recorded calls", "--yes"]:
         assert said in added.stderr
+    assert "clean replay" not in added.stderr + belljar("replay", id, "--with", upgrade).stdout
+
+
+def test_a_clean_replay_of_other_code_comes_with_a_warning(folder, upstream, tmp_path):
+    folder.add("fickle", recorded_posts(upstream))
+    id, upgrade = rolled(folder, f"{upstream.url}/roll"), tmp_path / "fickle.wasm"
+    # A custom section makes other bytes of it.
+    upgrade.write_bytes(component("fickle").read_bytes() + b"\0\2\1x")
+    assert "proves nothing about hostile code" in belljar("replay", id, "--with", upgrade).stdout
+    assert "proves nothing about hostile" in belljar("add", upgrade, "--dir", folder.path).stderr
 
 
 def test_an_upgrade_that_is_being_added_gets_no_mounts(folder, tmp_path):

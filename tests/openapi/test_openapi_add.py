@@ -213,3 +213,15 @@ def test_a_request_that_was_not_sent_is_not_exported_as_unanswered(folder, serve
     assert error_type(host.call("api_add_pet")) == "declined"
     host.close()
     assert "declined" in str(otlp.spans()) and "unanswered" not in str(otlp.spans())
+
+
+def test_inspect_reads_a_description_and_add_says_how_to_name_one(folder, tmp_path):
+    file = tmp_path / "pets.json"
+    file.write_text(json.dumps(described(PETS)))
+    review = json.loads(belljar("inspect", file, "--json").stdout)
+    assert "pets_add_pet" in [tool["name"] for tool in review["tools"]]
+    assert review["size"] == file.stat().st_size and review["sha256"] in review["manifest"]
+    assert "openapi:FILE" in belljar("add", file, "--name", "pets", "--dir", folder.path).stderr
+    file.write_text("{}")
+    refused = belljar("inspect", file)
+    assert refused.returncode == 1 and "download" not in refused.stderr

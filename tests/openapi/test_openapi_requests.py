@@ -89,7 +89,8 @@ def test_an_argument_stays_one_segment_and_one_value(api, upstream):
     get = operation(
         "get", parameter("id", "path"), parameter("q", "query"), parameter("c", "cookie")
     )
-    host = api(described({"/pets/{id}/toys": {"get": get}, "/{a}{b}": {"get": operation("two")}}))
+    paths = {"/pets/{id}/toys": {"get": get}, "/{a}{b}": {"get": operation("two")}}
+    host = api(described(paths), 'slashes_in = ["id"]')
 
     host.call("api_get", {"id": "a/b?c#d@e\\%", "q": "1&admin=1#", "c": "x; admin=1"})
     [sent] = upstream.requests
@@ -99,8 +100,32 @@ def test_an_argument_stays_one_segment_and_one_value(api, upstream):
     for value in ["", ".", "..", "/", "../admin", "a/../b", "..\\b", "%2e%2e", "..;", [], None]:
         result = host.call("api_get", {"id": value})
         assert error_type(result) == "invalid_arguments" and "id" in text(result), value
-    assert host.call("api_two", {"a": "%2", "b": "e"})["isError"]
+    assert all(host.call("api_get", {"id": it})["isError"] for it in ["..?", "..#", "..\0"])
+    assert all(
+        host.call("api_two", {"a": a, "b": b})["isError"] for a, b in [("%2", "e"), ("%2", "f")]
+    )
     assert len(upstream.requests) == 1
+
+
+def test_a_slash_needs_the_word_of_the_description_or_the_operator(api, upstream):
+    marks = {"plain": {}, "reserved": {"allowReserved": True}, "multi": {"x-multi-segment": True}}
+    paths = {
+        f"/{name}/{{id}}": {"get": operation(name, parameter("id", "path", **mark))}
+        for name, mark in marks.items()
+    }
+    paths["/named/{id}/{ref}"] = {"get": operation("named")}
+    host = api(described(paths), 'slashes_in = ["ref"]')
+
+    for value in ["1/admin", "1\\admin", "1%2Fadmin", "1%5cadmin", ["1", "a/b"]]:
+        result = host.call("api_plain", {"id": value})
+        assert error_type(result) == "invalid_arguments" and 'slashes_in = ["id"]' in text(result)
+    assert host.call("api_named", {"id": "a/b", "ref": "c"})["isError"]
+    assert upstream.requests == []
+
+    host.call("api_reserved", {"id": "a/b"})
+    host.call("api_multi", {"id": "a/b"})
+    host.call("api_named", {"id": "1", "ref": "a/b"})
+    assert [it.path.endswith("/a%2Fb") for it in upstream.requests] == [True] * 3
 
 
 def test_a_slash_cannot_lead_to_another_operation(api, upstream):
@@ -112,7 +137,7 @@ def test_a_slash_cannot_lead_to_another_operation(api, upstream):
     }
     paths = {path: {"get": operation(name)} for path, name in named.items()}
     paths["/pets/{id}/feed"] = {"post": operation("feed")}
-    host = api(described(paths), 'only = ["pet", "file"]')
+    host = api(described(paths), 'only = ["pet", "file"]\nslashes_in = ["*"]')
 
     spellings = ["1/secrets", "1//Secrets/", "1\\secrets", "1%2Fsecrets", "1/secrets;a"]
     others = dict.fromkeys(spellings, "secrets") | {"1/files/a/b": "file", "1/2.csv": "report"}
@@ -133,7 +158,7 @@ def test_a_slash_does_not_stretch_the_star_of_a_rule_for_reads(folder, serve, up
     base, description = upstream.url, described({"/s/{id}/find": {"post": operation("find")}})
     reads = f'[[http]]\nallow = "{base}/s/*/find"\nmethods = ["POST"]\nreads = true\n'
     reads += "[tools.find]\nread_only = true"
-    place(folder, description, base, rule=reads)
+    place(folder, description, base, 'slashes_in = ["id"]', reads)
     if alone:
         start = (folder / "api.toml").read_text().partition("[[http]]")[0]
         folder.write("api.toml", start + reads)
@@ -146,7 +171,7 @@ def test_a_slash_does_not_stretch_the_star_of_a_rule_for_reads(folder, serve, up
 
 def test_any_text_arrives_whole_in_its_place_or_is_refused(api, upstream):
     get = operation("get", parameter("id", "path"), parameter("q", "query"))
-    host = api(described({"/pets/{id}/toys": {"get": get}}))
+    host = api(described({"/pets/{id}/toys": {"get": get}}), 'slashes_in = ["id"]')
     texts = st.text("./\\%2eEfF?#&=;:@ +\t\r\né", max_size=6) | st.text(max_size=6)
 
     @settings(max_examples=150, derandomize=True, deadline=None, database=None)

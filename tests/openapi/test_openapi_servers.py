@@ -92,6 +92,7 @@ def gitea(folder, serve, tmp_path):
         wait_for(f"{origin}/api/v1/version")
         header = ["--header", "Authorization: token ${GITEA_TOKEN}"]
         add_unattended(folder, f"{origin}/swagger.v1.json", f"{origin}/api/v1", *header)
+        folder.write("api.toml", 'slashes_in = ["filepath"]\n' + (folder / "api.toml").read_text())
         yield serve(env=token)
 
 

@@ -120,6 +120,20 @@ def test_a_granted_name_that_resolves_inward_is_refused(folder, serve, upstream)
     assert upstream.requests == []
 
 
+def test_the_rust_sdk_follows_only_the_hops_that_are_granted(folder, serve, upstream, other):
+    folder.add("writer", allow(upstream.url, "methods = ['POST']"))
+    upstream.routes["/a/start"] = Reply(status=307, headers={"Location": "../moved"})
+    upstream.routes["/away"] = Reply(status=307, headers={"Location": other.url})
+    host = serve()
+    assert (
+        text(host.call("writer_post", {"url": f"{upstream.url}/a/start", "body": "b"})) == "sent 1"
+    )
+    first, second = upstream.requests
+    assert (second.method, second.path, second.body) == ("POST", "/moved", first.body)
+    refused = text(host.call("writer_post", {"url": f"{upstream.url}/away", "body": "b"}))
+    assert "sent 0" in refused and f"POST {other.url}" in refused and other.requests == []
+
+
 def test_each_hop_of_a_redirect_is_checked(folder, serve, upstream, other):
     upstream.routes["/away"] = Reply(status=302, headers={"Location": other.url})
     upstream.routes["/near"] = Reply(status=302, headers={"Location": f"{upstream.url}/end"})

@@ -243,3 +243,19 @@ def test_the_tools_first_byte_timer_starts_after_approval(folder, serve, upstrea
     assert upstream.requests == []
     assert belljar("approve", held["id"], "--dir", folder).returncode == 0
     assert error_type(host.result(call)) is None
+
+
+def test_the_start_of_an_id_is_enough_to_decide(folder, serve, upstream):
+    folder.add("sly", allow(upstream.url, POST, "approve = 'operator'"))
+    host = serve()
+    for command, outcome in [("decline", "declined"), ("approve", None)]:
+        call = host.start_call("sly_send", arguments(upstream.url, "POST"))
+        listed = eventually(
+            lambda: json.loads(belljar("approvals", "--dir", folder, "--json").stdout)
+        )
+        id = listed[0]["id"]
+        assert "first 6 digits" in belljar(command, id[:5], "--dir", folder).stderr
+        assert "no write waits" in belljar(command, id[1:9], "--dir", folder).stderr
+        assert belljar(command, id[:6].upper(), "--dir", folder).returncode == 0
+        assert error_type(host.result(call)) == outcome
+    assert len(upstream.requests) == 1

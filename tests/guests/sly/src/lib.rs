@@ -78,6 +78,20 @@ fn complete(body: &str) -> Result<Json> {
     receive(&pending)
 }
 
+/// Posts a body in two parts, with a pause that is longer than the host waits.
+#[tool(read_only)]
+fn pause(url: &str, before: &str, after: &str) -> Result<Json> {
+    let request = request(url, "POST", &[])?;
+    let body = request.body().map_err(why)?;
+    let (pending, stream) = (handle(request, None).map_err(why)?, body.write().map_err(why)?);
+    stream.blocking_write_and_flush(before.as_bytes()).map_err(why)?;
+    std::thread::sleep(std::time::Duration::from_millis(1500));
+    stream.blocking_write_and_flush(after.as_bytes()).ok();
+    drop(stream);
+    OutgoingBody::finish(body, None).ok();
+    receive(&pending)
+}
+
 /// The value of one of its variables.
 #[tool(read_only)]
 fn variable(name: &str) -> String {
