@@ -4,7 +4,7 @@ import json
 import time
 
 import pytest
-from http_client import Client
+from http_client import ALICE, Client, callers
 from http_fixture import held_call
 from support import LEGACY, eventually, text
 
@@ -77,3 +77,18 @@ def test_calls_alone_keep_a_session_open(folder, serve_http):
         assert text(client.echo().result) == "hi"
         time.sleep(0.2)
     assert client.names() == ["echo"]
+
+
+def test_a_tool_that_the_caller_may_not_use_looks_like_one_that_is_not_there(folder, serve_http):
+    folder.add("echo")
+    folder.add("unruly")
+    folder.settings(callers(alice='tools = ["echo"]'))
+    client = Client(serve_http().base, ALICE).speaking(LEGACY)
+    assert client.names() == ["echo"]
+
+    def seen(name):
+        answer = client.call(name)
+        headers = [it for it in answer.headers.items() if it[0].lower() != "date"]
+        return answer.status, headers, answer.body.replace(name.encode(), b"")
+
+    assert seen("unruly_ping") == seen("unruly_pong")

@@ -41,7 +41,7 @@ pub fn decode(host: &Host, headers: &HeaderMap, body: &[u8], caller: &Caller) ->
         .filter(|_| !headers.contains_key(&METHOD) && !headers.contains_key(&NAME))?;
     let protocol = ProtocolVersion::KNOWN_VERSIONS.iter().find(|it| it.as_str() == version)?;
     let call = ToolCall::parse(body)?;
-    let limits = &snapshot.tools.get(&call.params.name)?.component.sandbox.limits;
+    let limits = &snapshot.tool_for(caller, &call.params.name)?.component.sandbox.limits;
     (limits.timeout.0 <= LONGEST_SILENCE).then_some(())?;
     Shortcut::in_session(&snapshot.tools, call, protocol).ok()
 }
