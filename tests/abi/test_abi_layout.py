@@ -6,6 +6,7 @@ import struct
 
 import pytest
 from support import error_type, text
+from support.usage import MIB, peak
 from support.wat import assemble
 
 HEAP = 1024
@@ -197,3 +198,23 @@ def test_the_densest_result_within_the_output_limit_is_returned(folder, run):
     count = (1 << 20) - 8
     reply = reading(run, "(list (tuple u8))", struct.pack("<II", HEAP + 8, count // 2))
     assert len(json.dumps(result(reply), separators=",:")) > (2 << 20) - 64
+
+
+def optional_fields(count):
+    fields = " ".join(f'(field "n{index}" (option u8))' for index in range(count))
+    core = f"(param i32 i32) (result i32) (call $bytes (local.get 0) (i32.const {4 * count}))"
+    return component('(param "items" (list $t)) (result (list u8))', core, f"(record {fields})")
+
+
+def test_fields_may_come_in_any_order_or_be_left_out(run):
+    reply = run(optional_fields(3), {"items": [{"n2": 7, "n0": 5}, {"n1": 6}]})
+    assert base64.b64decode(result(reply)) == bytes([1, 5, 0, 0, 1, 7, 0, 0, 1, 6, 0, 0])
+
+
+def test_fields_that_are_left_out_take_none_of_the_hosts_memory(folder, serve):
+    folder.write("it.wasm", optional_fields(500))
+    host = serve()
+    result(host.call("it_run", {"items": [{}]}))
+    before = peak(host)
+    assert error_type(host.call("it_run", {"items": [{}] * 20_000})) == "trap"
+    assert peak(host) < before + 64 * MIB

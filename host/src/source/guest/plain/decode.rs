@@ -4,15 +4,16 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_PAD_INDIFFERENT;
 use serde_json::{Map, Number, Value};
 
-use super::lower::Argument;
+use super::lower::{Argument, NONE};
 use super::shape::{Case, Field, Shape};
 use belljar_schema::{Mismatch, listed, whole};
 
-const NONE: Argument = Argument::Case(0, None);
-
-/// The values of an object's fields, in the order of `fields`.
-pub fn fields(fields: &[Field], object: Map<String, Value>) -> Result<Vec<Argument>, Mismatch> {
-    let mut slots: Vec<Option<Argument>> = fields.iter().map(|_| None).collect();
+/// The values that an object gives, each with its index in `fields`, in that order.
+pub fn fields(
+    fields: &[Field],
+    object: Map<String, Value>,
+) -> Result<Vec<(usize, Argument)>, Mismatch> {
+    let mut given = Vec::with_capacity(object.len().min(fields.len()));
     for (key, json) in object {
         let Some(index) = fields.iter().position(|field| field.key == key || field.name == key)
         else {
@@ -20,17 +21,22 @@ pub fn fields(fields: &[Field], object: Map<String, Value>) -> Result<Vec<Argume
         };
         let field = &fields[index];
         let decoded = value(&field.shape, json).map_err(|mismatch| mismatch.at_key(&key))?;
-        if slots[index].replace(decoded).is_some() {
+        let Err(place) = find(&given, index) else {
             let problem = format!("given twice, also as `{}`", field.name);
             return Err(Mismatch::new(problem).at_key(&field.key));
-        }
+        };
+        given.insert(place, (index, decoded));
     }
-    let filled = |(slot, field): (Option<Argument>, &Field)| match (slot, &field.shape) {
-        (Some(value), _) => Ok(value),
-        (None, Shape::Option(_)) => Ok(NONE),
-        (None, shape) => Err(Mismatch::missing(&expected(shape)).at_key(&field.key)),
-    };
-    slots.into_iter().zip(fields).map(filled).collect()
+    let mut required =
+        fields.iter().enumerate().filter(|(_, it)| !matches!(it.shape, Shape::Option(_)));
+    match required.find(|(index, _)| find(&given, *index).is_err()) {
+        Some((_, field)) => Err(Mismatch::missing(&expected(&field.shape)).at_key(&field.key)),
+        None => Ok(given),
+    }
+}
+
+fn find(given: &[(usize, Argument)], index: usize) -> Result<usize, usize> {
+    given.binary_search_by_key(&index, |(index, _)| *index)
 }
 
 fn value(shape: &Shape, json: Value) -> Result<Argument, Mismatch> {
@@ -39,13 +45,13 @@ fn value(shape: &Shape, json: Value) -> Result<Argument, Mismatch> {
         (Shape::Option(_), Value::Null) => NONE,
         (Shape::Option(inner), json) => Argument::Case(1, Some(Box::new(value(inner, json)?))),
         (Shape::Wrapped(field), Value::Object(object)) => {
-            fields(std::slice::from_ref(&**field), object)?.swap_remove(0)
+            fields(std::slice::from_ref(&**field), object)?.pop().map_or(NONE, |(_, it)| it)
         }
         (Shape::List(item), Value::Array(array)) => {
             Argument::List(items(std::iter::repeat(&**item), array)?)
         }
         (Shape::Tuple(shapes), Value::Array(array)) if array.len() == shapes.len() => {
-            Argument::Members(items(shapes.iter(), array)?)
+            Argument::Members(items(shapes.iter(), array)?.into_iter().enumerate().collect())
         }
         (Shape::Record(members), Value::Object(object)) => {
             Argument::Members(fields(members, object)?)

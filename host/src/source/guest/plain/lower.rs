@@ -17,11 +17,14 @@ pub enum Argument {
     Text(String),
     Bytes(Vec<u8>),
     List(Vec<Argument>),
-    /// Of a record or tuple.
-    Members(Vec<Argument>),
+    /// Of a record or tuple, each with its index, in order. Those that are missing are `none`, and
+    /// take no room, or else a list of `{}` would grow with the number of optional fields.
+    Members(Vec<(usize, Argument)>),
     /// Of a variant, enum, option or result.
     Case(usize, Option<Box<Argument>>),
 }
+
+pub const NONE: Argument = Argument::Case(0, None);
 
 impl Argument {
     fn weight(&self) -> usize {
@@ -29,7 +32,10 @@ impl Argument {
             + match self {
                 Self::Text(text) => text.len(),
                 Self::Bytes(bytes) => bytes.len(),
-                Self::List(items) | Self::Members(items) => items.iter().map(Self::weight).sum(),
+                Self::List(items) => items.iter().map(Self::weight).sum(),
+                Self::Members(members) => {
+                    members.iter().map(|(_, it)| size_of::<usize>() + it.weight()).sum()
+                }
                 Self::Case(_, Some(payload)) => payload.weight(),
                 Self::Bits(_) | Self::Case(_, None) => 0,
             }
@@ -40,7 +46,7 @@ impl Argument {
 pub struct Arguments(Argument);
 
 impl Arguments {
-    pub(super) fn new(arguments: Vec<Argument>) -> Self {
+    pub(super) fn new(arguments: Vec<(usize, Argument)>) -> Self {
         Self(Argument::Members(arguments))
     }
 
@@ -73,7 +79,7 @@ struct Writer<'a, 'b, T: 'static> {
 }
 
 impl<T> Writer<'_, '_, T> {
-    fn value(&mut self, mut place: Place, ty: InterfaceType, argument: &Argument) -> Result<()> {
+    fn value(&mut self, place: Place, ty: InterfaceType, argument: &Argument) -> Result<()> {
         let types = self.context.types;
         match (argument, ty) {
             (Argument::Bits(bits), _) => {
@@ -98,14 +104,10 @@ impl<T> Writer<'_, '_, T> {
                 self.pair(place, address, items.len());
             }
             (Argument::Members(members), InterfaceType::Record(record)) => {
-                for (field, member) in types[record].fields.iter().zip(members) {
-                    self.value(place.take(types.canonical_abi(&field.ty)), field.ty, member)?;
-                }
+                self.members(place, types[record].fields.iter().map(|it| it.ty), members)?;
             }
             (Argument::Members(members), InterfaceType::Tuple(tuple)) => {
-                for (ty, member) in types[tuple].types.iter().zip(members) {
-                    self.value(place.take(types.canonical_abi(ty)), *ty, member)?;
-                }
+                self.members(place, types[tuple].types.iter().copied(), members)?;
             }
             (Argument::Case(index, payload), _) => {
                 let found = layout::variant(types, ty).zip(layout::case(types, ty, *index));
@@ -116,6 +118,20 @@ impl<T> Writer<'_, '_, T> {
                 }
             }
             _ => bail!("an argument is not of its parameter's type"),
+        }
+        Ok(())
+    }
+
+    fn members(
+        &mut self,
+        mut place: Place,
+        types: impl Iterator<Item = InterfaceType>,
+        given: &[(usize, Argument)],
+    ) -> Result<()> {
+        let (mut given, none) = (given.iter().peekable(), NONE);
+        for (index, ty) in types.enumerate() {
+            let member = given.next_if(|(at, _)| *at == index).map_or(&none, |(_, it)| it);
+            self.value(place.take(self.context.types.canonical_abi(&ty)), ty, member)?;
         }
         Ok(())
     }
