@@ -192,3 +192,14 @@ def test_each_call_reads_what_a_file_holds_now(folder, serve, data):
     (data / "inside.txt").unlink()
     assert "No such file" in fails(host, "tool_error", "read", path="/data/inside.txt")
     assert "directory" in fails(host, "tool_error", "read", path="/data/nested")
+
+
+def test_a_mount_is_opened_anew_by_each_call_that_uses_files(folder, serve, data):
+    folder.add("unruly", mount(data))
+    host = serve()
+    assert text(succeeds(host, "read", path="/data/inside.txt")) == "inside"
+    data.rename(data.with_name("old"))
+    assert "/data cannot be opened" in fails(host, "trap", "read", path="/data/inside.txt")
+    data.mkdir()
+    (data / "inside.txt").write_text("new")
+    eventually(lambda: text(host.call("unruly_read", {"path": "/data/inside.txt"})) == "new")

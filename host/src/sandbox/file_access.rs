@@ -1,7 +1,6 @@
 //! Checks in front of WASI's file functions: the running call's right to write, and a cap on
 //! operations that never return. They also note that an instance has looked into a mount.
 
-use std::fs::File;
 use std::sync::{Arc, Weak};
 
 use bytes::Bytes;
@@ -9,7 +8,6 @@ use parking_lot::Mutex;
 use wasmtime::StoreContextMut;
 use wasmtime::component::{Linker, Resource, ResourceTable};
 use wasmtime_wasi::filesystem::WasiFilesystemView;
-use wasmtime_wasi::p2::bindings::filesystem::preopens::Host as _;
 use wasmtime_wasi::p2::bindings::filesystem::types::{
     DescriptorFlags, ErrorCode, HostDescriptor, NewTimestamp, OpenFlags, PathFlags,
 };
@@ -30,14 +28,16 @@ type Answer<T> = wasmtime::Result<(Result<T, ErrorCode>,)>;
 #[error("too many of its file operations are blocked")]
 pub(super) struct FilesBlocked;
 
-/// Files that an operation still holds after its instance has gone, as on a FIFO or a dead mount.
+/// What operations still hold after their instance has gone, as on a FIFO or a dead mount.
 #[derive(Default)]
-pub(super) struct BlockedFiles(Mutex<Vec<Weak<File>>>);
+pub(super) struct BlockedFiles(Mutex<Vec<Weak<dyn Send + Sync>>>);
 
 impl BlockedFiles {
-    pub fn close_all(&self, mut handles: ResourceTable) {
+    pub fn close_all(&self, mut handles: ResourceTable, opening_mount: Weak<()>) {
         let descriptors = handles.iter_mut().filter_map(|handle| handle.downcast_ref());
-        let mut files: Vec<_> = descriptors.map(|it| Arc::downgrade(file_of(it))).collect();
+        let mut files: Vec<Weak<dyn Send + Sync>> =
+            descriptors.map(|it| Arc::downgrade(file_of(it)) as _).collect();
+        files.push(opening_mount);
         drop(handles);
         files.retain(|file| file.strong_count() > 0);
         self.0.lock().append(&mut files);
@@ -88,11 +88,13 @@ macro_rules! guard {
 pub(super) fn link(linker: &mut Linker<State>) -> wasmtime::Result<()> {
     // Every use of files begins here.
     let mut preopens = linker.instance(&format!("wasi:filesystem/preopens@{WASI}"))?;
-    preopens.func_wrap("get-directories", |mut store, (): ()| {
-        if store.data().blocked_files.as_ref().is_some_and(|blocked| blocked.is_full()) {
-            return Err(FilesBlocked.into());
-        }
-        Ok((store.data_mut().filesystem().get_directories()?,))
+    preopens.func_wrap_async("get-directories", |mut store, (): ()| {
+        Box::new(async move {
+            if store.data().blocked_files.as_ref().is_some_and(|blocked| blocked.is_full()) {
+                return Err(FilesBlocked.into());
+            }
+            Ok((cached_files::open_mounts(store.data_mut()).await?,))
+        })
     })?;
 
     let mut types = linker.instance(&format!("wasi:filesystem/types@{WASI}"))?;

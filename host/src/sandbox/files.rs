@@ -5,7 +5,6 @@ use std::path::{Component, Path};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
-use wasmtime_wasi::{FsPerms, WasiCtxBuilder};
 
 use crate::config::{FolderPath, Text};
 
@@ -49,15 +48,4 @@ impl fmt::Display for Mount {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "mount {} at {} ({})", self.host.written, self.guest, self.access())
     }
-}
-
-pub(super) fn preopen(wasi: &mut WasiCtxBuilder, mounts: &[Mount]) -> wasmtime::Result<()> {
-    for mount in mounts {
-        let permissions = if mount.write { FsPerms::ReadWrite } else { FsPerms::ReadOnly };
-        let guest = mount.guest.as_str();
-        wasi.preopened_dir(&mount.host.real, guest, permissions).map_err(|error| {
-            wasmtime::format_err!("its mount {guest} cannot be opened: {error}")
-        })?;
-    }
-    Ok(())
 }

@@ -77,10 +77,7 @@ impl Environment {
         self.enter(&mut store);
         let instance = match instance {
             Some(kept) => kept,
-            None => {
-                store.data_mut().open_mounts()?;
-                program.pre.instantiate_async(&mut store).await?
-            }
+            None => program.pre.instantiate_async(&mut store).await?,
         };
         self.usage.lock().instantiating = started.elapsed();
         let output = work.run(&mut store, instance).await?;

@@ -1,6 +1,6 @@
 //! What one instance's store holds.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use wasmtime::component::ResourceTable;
 use wasmtime_wasi::{WasiCtx, WasiCtxBuilder, WasiCtxView, WasiView};
@@ -10,7 +10,7 @@ use super::cached_files::LocalFiles;
 use super::call::CallSlot;
 use super::file_access::BlockedFiles;
 use super::limiter::Limiter;
-use super::{Environment, Grants, Sandbox, clocks, env, files, http, random, stdio};
+use super::{Environment, Grants, Sandbox, clocks, env, http, random, stdio};
 
 const MAX_HEADER_BYTES: usize = 32 << 10;
 
@@ -25,6 +25,8 @@ pub struct State {
     pub(super) memory: Limiter,
     /// Set if it has mounts.
     pub(super) blocked_files: Option<Arc<BlockedFiles>>,
+    /// Alive while a thread is opening a mount for it.
+    pub(super) opening_mount: Weak<()>,
     pub(super) local_files: LocalFiles,
     /// Built on first use, which is a good part of a short call.
     wasi: Option<WasiCtx>,
@@ -47,6 +49,7 @@ impl State {
             grants: grants.clone(),
             memory: Limiter::new(call.clone(), limits.memory.0, holdings.account.charge(0)),
             blocked_files: (!grants.mounts.is_empty()).then(|| holdings.blocked_files.clone()),
+            opening_mount: Weak::new(),
             local_files: LocalFiles::default(),
             wasi: None,
             table,
@@ -60,22 +63,12 @@ impl State {
     pub fn environment(&self) -> Option<Environment> {
         self.call.environment()
     }
-
-    pub(super) fn open_mounts(&mut self) -> wasmtime::Result<()> {
-        if !self.grants.mounts.is_empty() {
-            let mut wasi = builder(&self.grants, &self.call);
-            files::preopen(&mut wasi, &self.grants.mounts)?;
-            self.wasi = Some(wasi.build());
-        }
-        Ok(())
-    }
 }
 
 impl Drop for State {
     fn drop(&mut self) {
         if let Some(blocked) = &self.blocked_files {
-            self.wasi = None;
-            blocked.close_all(std::mem::take(&mut self.table));
+            blocked.close_all(std::mem::take(&mut self.table), self.opening_mount.clone());
         }
     }
 }

@@ -2,8 +2,11 @@
 
 use std::fs::File;
 use std::io::IoSliceMut;
+use std::path::Path;
 
-use rustix::fs::{Mode, OFlags, ResolveFlags, fstatfs, openat2};
+use rustix::fs::{
+    AtFlags, CWD, Mode, OFlags, ResolveFlags, StatxFlags, fstatfs, makedev, openat2, statx,
+};
 use rustix::io::{ReadWriteFlags, preadv2};
 
 /// ext4, XFS, Btrfs and tmpfs. Others, overlayfs among them, may ask a server even to open a file
@@ -13,6 +16,17 @@ const LOCAL: [u32; 4] = [0xef53, 0x5846_5342, 0x9123_683e, 0x0102_1994];
 /// It blocks.
 pub fn is_local(folder: &File) -> bool {
     fstatfs(folder).is_ok_and(|it| LOCAL.contains(&(it.f_type as u32)))
+}
+
+pub fn device(file: &File) -> Option<u64> {
+    let flags = AtFlags::EMPTY_PATH | AtFlags::STATX_DONT_SYNC;
+    let status = statx(file, "", flags, StatxFlags::empty()).ok()?;
+    Some(makedev(status.stx_dev_major, status.stx_dev_minor))
+}
+
+pub fn find_root(path: &Path) -> Option<File> {
+    let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::CLOEXEC;
+    openat2(CWD, path, flags, Mode::empty(), ResolveFlags::CACHED).ok().map(File::from)
 }
 
 /// A handle that is good only for its status.

@@ -5,6 +5,7 @@
 
 #[cfg_attr(not(target_os = "linux"), path = "elsewhere.rs")]
 mod kernel;
+mod roots;
 mod stream;
 
 use std::fs::File;
@@ -20,6 +21,7 @@ use wasmtime_wasi::p2::bindings::filesystem::types::{
 use wasmtime_wasi::p2::{DynInputStream, FsResult};
 use wasmtime_wasi::{FsPerms, OpenMode};
 
+pub(super) use self::roots::open_mounts;
 use self::stream::CachedStream;
 use super::State;
 
