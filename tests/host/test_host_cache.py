@@ -1,7 +1,8 @@
 """The compile cache saves time, and nothing that happens to it costs more than time."""
 
 import pytest
-from support import wat
+from support import eventually, wat
+from support.usage import MIB, allocated
 
 
 @pytest.fixture
@@ -70,3 +71,17 @@ def test_several_hosts_fill_one_cache_at_once(cache, serve):
     for host in [serve(env={"BELLJAR_CACHE_DIR": cache}) for _ in range(4)]:
         assert_answers(host)
     assert len(entries(cache)) == 1
+
+
+def test_the_memory_that_loading_took_is_given_back(folder, cache, serve):
+    host = serve()
+    assert host.tools()
+    before = allocated(host)
+    assert host.close() == 0
+    size = 48 * MIB
+    length = bytes((size >> shift) & 0x7F | (0x80 if shift < 21 else 0) for shift in (0, 7, 14, 21))
+    folder.write("number.wasm", wat.constant(1) + b"\0" + length + b"\x01x".ljust(size, b"\0"))
+    assert_answers(serve())
+    host = serve()
+    assert host.tools()
+    eventually(lambda: allocated(host) < before + size // 2)

@@ -81,6 +81,10 @@ impl Watcher {
                 self.end_load(loaded);
                 changed = true;
             }
+            // Each load held its whole file.
+            if changed && !self.entries.values().any(Entry::is_loading) {
+                return_freed_memory();
+            }
         }
     }
 
@@ -115,13 +119,11 @@ impl Watcher {
     }
 
     /// Ends idle instances, and gives the system back what a burst of calls has freed.
-    #[expect(unsafe_code, reason = "the allocator has no safe binding for this")]
     fn tidy(&self) {
         let offers = self.entries.values().filter_map(Entry::offered);
         offers.for_each(|offer| offer.component.sandbox.evict_idle_instances());
         if self.budget.has_fallen_by(WORTH_RETURNING) {
-            // SAFETY: it takes no pointer, and may be called from any thread at any time.
-            unsafe { libmimalloc_sys::mi_collect(true) };
+            return_freed_memory();
         }
     }
 
@@ -202,4 +204,11 @@ impl Watcher {
             |entry: &Entry| Some((entry.stem.clone(), guard.check(entry.mounts()).err()?));
         self.entries.values().filter_map(refusal).collect()
     }
+}
+
+/// The allocator would keep it for as long as the host is idle.
+#[expect(unsafe_code, reason = "the allocator has no safe binding for this")]
+fn return_freed_memory() {
+    // SAFETY: it takes no pointer, and may be called from any thread at any time.
+    unsafe { libmimalloc_sys::mi_collect(true) };
 }
