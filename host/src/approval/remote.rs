@@ -12,7 +12,7 @@ use serde_json::Value;
 use url::Url;
 
 use super::{PATH, Pending, Undecided, local};
-use crate::config::is_loopback;
+use crate::config::{is_loopback, is_trustworthy};
 
 const TIMEOUT: Duration = Duration::from_secs(5);
 /// Of an id, and of a start of one that nobody could take for another's.
@@ -42,7 +42,7 @@ impl Hosts {
     /// A shared host, by its own address or its MCP endpoint's.
     pub fn at(url: &Url, token: String) -> Result<Self> {
         ensure!(
-            url.scheme() == "https" || url.scheme() == "http" && is_loopback(url),
+            is_trustworthy(url),
             "the token would travel unencrypted; use https, or a tunnel to 127.0.0.1"
         );
         let base = url[..url::Position::AfterPath].trim_end_matches('/');

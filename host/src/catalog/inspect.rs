@@ -6,8 +6,9 @@ use anyhow::{Context, Result};
 use rmcp::model::{Prompt, Tool};
 use serde_json::{Value, json};
 
-use super::manifest::{Manifest, Pin, ToolSettings};
+use super::manifest::{Manifest, ToolSettings};
 use super::naming::name;
+use super::pin::Pin;
 use super::tools::NamedTools;
 use crate::config::Stamp;
 use crate::sandbox::LimitSettings;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use anyhow::Result;
@@ -10,7 +10,7 @@ use belljar_openapi::Budget;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};
 
-use crate::config::{self, FilePath, Stamp, Text};
+use crate::config::{FilePath, Stamp, Text};
 use crate::recorder::Capture;
 use crate::sandbox::{
     Approve, Ask, Env, Grants, Holdings, HttpRule, Lifetime, LimitSettings, Mount, StoreGrant,
@@ -212,39 +212,9 @@ impl Manifest {
     }
 }
 
-/// The keys of a manifest that say which bytes it is for.
-#[derive(Default)]
-pub struct Pin {
-    pub sha256: Option<String>,
-    pub source: Option<String>,
-    pub prefix: Option<String>,
-    /// Those that `[tools]` names, which the bytes must have.
-    pub functions: Vec<String>,
-    pub only: Option<Vec<String>>,
-}
-
-impl Pin {
-    /// Expands no other key, so the tool's secrets need not be at hand.
-    pub fn read(manifest: &Path) -> Result<Self> {
-        #[derive(Default, Deserialize)]
-        #[serde(default)]
-        struct Keys {
-            #[serde(deserialize_with = "digest")]
-            sha256: Option<String>,
-            source: Option<Text>,
-            prefix: Option<Text>,
-            tools: BTreeMap<String, de::IgnoredAny>,
-            only: Option<Vec<String>>,
-        }
-
-        let Keys { sha256, source, prefix, tools, only } = config::load(manifest).value?;
-        let owned = |text: Text| text.as_str().to_owned();
-        let functions = tools.into_keys().collect();
-        Ok(Self { sha256, source: source.map(owned), prefix: prefix.map(owned), functions, only })
-    }
-}
-
-fn digest<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+pub(super) fn digest<'de, D: Deserializer<'de>>(
+    deserializer: D,
+) -> Result<Option<String>, D::Error> {
     let text = Text::deserialize(deserializer)?.as_str().trim().to_lowercase();
     let digits = text.trim_start_matches("sha256:");
     match digits.len() == 64 && digits.chars().all(|c| c.is_ascii_hexdigit()) {

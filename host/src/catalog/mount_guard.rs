@@ -37,7 +37,7 @@ pub fn check_mounts(folder: &Path, mounts: &[Mount], loader: &Loader) -> anyhow:
         entry.refresh(found);
         (stem, entry)
     });
-    let path = folder.join(settings::STEM).with_extension("toml");
+    let path = settings::path_in(folder);
     let sources = config::load::<settings::File>(&path).sources;
     let guard = MountGuard::new(&entries.collect(), &BTreeMap::new(), (&path, &sources), loader);
     guard.check(mounts).map_err(anyhow::Error::msg)

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use belljar_schema::incompatibility;
 use belljar_telemetry::redact::{Redactor, clip};
 use belljar_telemetry::terminal::notice;
 
@@ -14,7 +15,6 @@ use super::snapshot::{Phase, Snapshot, Status};
 use super::{overlap, warnings};
 use crate::config::Size;
 use crate::settings::SettingsFile;
-use belljar_schema::incompatibility;
 
 const LISTED_CHARS: usize = 300;
 

@@ -88,7 +88,8 @@ impl Snapshot {
         join_all(closing).await;
     }
 
-    fn items(&self) -> impl Iterator<Item = &Arc<Item>> {
+    /// Every tool, prompt, resource and template.
+    pub fn items(&self) -> impl Iterator<Item = &Arc<Item>> {
         let items =
             self.tools.values().map(|it| &it.item).chain(self.prompts.values().map(|it| &it.item));
         let items = items.chain(self.resources.values().map(|it| &it.item));

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 
 use wildmatch::WildMatch;
 
+use super::Snapshot;
 use super::entry::Entry;
 use super::manifest::Manifest;
-use super::{Item, Snapshot};
 use crate::config::did_you_mean;
 use crate::sandbox::{Variable, misplaced_key};
 use crate::settings::Record;
@@ -46,12 +46,7 @@ pub(super) fn of_callers(snapshot: &Snapshot) -> Vec<String> {
     let callers = access.callers.iter().map(|(name, it)| ("caller", name, &it.tools));
     let scopes = access.oauth.iter().flat_map(|oauth| &oauth.scopes);
     let holders = callers.chain(scopes.map(|(name, it)| ("scope", name, &it.tools)));
-    let items: Vec<&Item> = (snapshot.tools.values().map(|it| &*it.item))
-        .chain(snapshot.prompts.values().map(|it| &*it.item))
-        .chain(snapshot.resources.values().map(|it| &*it.item))
-        .chain(snapshot.templates.values().map(|it| &*it.item))
-        .collect();
-    let names = || items.iter().flat_map(|it| [&*it.name, &*it.key]).chain([METRICS]);
+    let names = || snapshot.items().flat_map(|it| [&*it.name, &*it.key]).chain([METRICS]);
     let mut warnings = Vec::new();
     for (kind, holder, patterns) in holders {
         for pattern in patterns {

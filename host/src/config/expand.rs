@@ -37,6 +37,11 @@ thread_local! {
     static READING: RefCell<Reading> = RefCell::default();
 }
 
+/// How to write `text` so that nothing in it expands.
+pub fn literal(text: &str) -> String {
+    text.replace("${", "$${")
+}
+
 /// Runs `parse` with relative paths starting at the folder of `file`.
 pub(super) fn beside<T>(file: &Path, parse: impl FnOnce() -> T) -> (T, Reading) {
     let folder = file.parent().unwrap_or(file).to_owned();

@@ -16,7 +16,7 @@ use toml::de::{DeTable, DeValue};
 use url::{Host, Url};
 
 use expand::Reading;
-pub use expand::{ONLY_IN_CREDENTIALS, Sources};
+pub use expand::{ONLY_IN_CREDENTIALS, Sources, literal};
 pub use headers::headers;
 pub use stamp::Stamp;
 pub use template::{Part, Template};

@@ -8,11 +8,8 @@ use crate::history::Denial;
 use crate::sandbox::Grants;
 
 pub fn is_granted(denial: &Denial, snapshot: &Snapshot) -> bool {
-    let items = (snapshot.tools.values().map(|it| &it.item))
-        .chain(snapshot.prompts.values().map(|it| &it.item))
-        .chain(snapshot.resources.values().map(|it| &it.item))
-        .chain(snapshot.templates.values().map(|it| &it.item));
-    let component = items.map(|item| &item.component).find(|it| it.stem == denial.component);
+    let component =
+        snapshot.items().map(|item| &item.component).find(|it| it.stem == denial.component);
     let Some(component) = component.filter(|_| denial.command.is_some()) else { return false };
     let grants = &component.sandbox.grants;
     match denial.capability.as_str() {

@@ -1,6 +1,9 @@
 //! A component's bytes, held in memory so that what is checked is what is installed.
 
+use std::path::PathBuf;
+
 use anyhow::{Context, Result, anyhow, ensure};
+use tempfile::TempDir;
 
 use super::stem::Stem;
 use crate::catalog::{self, Inspection, Pin, sha256};
@@ -21,11 +24,17 @@ impl ComponentFile {
         pin.strip_prefix("sha256:").unwrap_or(pin).eq_ignore_ascii_case(&self.digest)
     }
 
-    /// Loads the component as the host would, away from the tools folder.
-    pub async fn validate(&self, stem: &Stem, pin: &Pin) -> Result<Inspection> {
+    /// Under its own name, in a folder that goes when it is dropped.
+    pub(super) fn temporary_copy(&self, stem: &Stem) -> Result<(TempDir, PathBuf)> {
         let staging = tempfile::tempdir().context("cannot make a temporary folder")?;
         let file = staging.path().join(stem.component_file());
         std::fs::write(&file, &self.bytes).context("cannot write to the temporary folder")?;
+        Ok((staging, file))
+    }
+
+    /// Loads the component as the host would, away from the tools folder.
+    pub async fn validate(&self, stem: &Stem, pin: &Pin) -> Result<Inspection> {
+        let (staging, file) = self.temporary_copy(stem)?;
         let found = catalog::inspect(&file, stem.as_str(), pin).await.map_err(|error| {
             let temporary = format!("{}/", staging.path().display());
             anyhow!(format!("{error:#}").replace(&temporary, ""))

@@ -41,6 +41,13 @@ pub fn file(path: &Path, limit: u64) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+pub fn client() -> reqwest::ClientBuilder {
+    reqwest::Client::builder()
+        .user_agent(USER_AGENT)
+        .connect_timeout(PATIENCE)
+        .read_timeout(PATIENCE)
+}
+
 pub async fn url(url: &Url, limit: u64) -> Result<Vec<u8>> {
     let plain = url.scheme() == "http";
     let redirects = Policy::custom(move |attempt| {
@@ -50,12 +57,7 @@ pub async fn url(url: &Url, limit: u64) -> Result<Vec<u8>> {
             attempt.error("the redirect leaves HTTPS; ask the publisher for an HTTPS address")
         }
     });
-    let client = reqwest::Client::builder()
-        .user_agent(USER_AGENT)
-        .redirect(redirects)
-        .connect_timeout(PATIENCE)
-        .read_timeout(PATIENCE)
-        .build()?;
+    let client = client().redirect(redirects).build()?;
     // A URL's query may hold a token, so errors leave it out.
     let response = client.get(url.clone()).send().await.map_err(reqwest::Error::without_url);
     let response = response.context(UNREACHABLE)?;

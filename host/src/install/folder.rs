@@ -39,6 +39,15 @@ impl ToolsFolder {
         self.existing(&stem.manifest_file())
     }
 
+    pub fn manifest_text(&self, stem: &Stem) -> Result<Option<String>> {
+        self.manifest_path(stem).map(|path| read_text(&path)).transpose()
+    }
+
+    /// The path of a file of this folder, for a report.
+    pub fn shown(&self, name: &str) -> String {
+        self.0.join(name).display().to_string()
+    }
+
     fn existing(&self, name: &str) -> Option<PathBuf> {
         Some(self.0.join(name)).filter(|path| path.symlink_metadata().is_ok())
     }
@@ -102,7 +111,7 @@ impl ToolsFolder {
         turn.lock().context("cannot lock the folder against another `belljar add`")?;
 
         let manifest_file = stem.manifest_file();
-        let before = self.manifest_path(stem).map(|path| read_text(&path)).transpose()?;
+        let before = self.manifest_text(stem)?;
         let has_component = name == stem.component_file() || self.component_path(stem).is_some();
         let after = pin::pinned(before.as_deref(), source, &file.digest, |manifest| {
             edit(manifest)?;
@@ -150,7 +159,7 @@ impl ToolsFolder {
     ) -> Result<()> {
         let (dir, turn) = (self.open()?, std::fs::File::open(&self.0)?);
         turn.lock().context("cannot lock the folder against another edit")?;
-        let before = self.manifest_path(stem).map(|path| read_text(&path)).transpose()?;
+        let before = self.manifest_text(stem)?;
         if let Some(after) = edit(&before.unwrap_or_default())? {
             let name = stem.manifest_file();
             stage(&dir, &name, after.as_bytes())?.replace(&name)?;

@@ -7,6 +7,7 @@ mod download;
 mod folder;
 mod grant;
 pub mod import;
+mod layout;
 mod location;
 pub mod npm;
 pub mod openapi;

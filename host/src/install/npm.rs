@@ -69,9 +69,7 @@ impl Place<'_> {
     /// Starts `file` away from the folder, as a host would if it were installed with these `args`.
     /// That warms the cache.
     pub async fn try_out(self, file: &ComponentFile, args: &[String]) -> Result<StartedServer> {
-        let staging = tempfile::tempdir().context("cannot make a temporary folder")?;
-        let path = staging.path().join(self.stem.component_file());
-        std::fs::write(&path, &file.bytes).context("cannot write to the temporary folder")?;
+        let (_staging, path) = file.temporary_copy(self.stem)?;
         let component = Stamp::of(&path).map(|stamp| (path, stamp));
 
         let loader = Loader::new()?;
@@ -96,8 +94,8 @@ impl Place<'_> {
     /// A server can be installed where its secrets and its mounts are not at hand, or are refused.
     fn manifest(self, args: &[String], loader: &Loader) -> Result<(Manifest, Option<String>)> {
         let path = self.folder.path().join(self.stem.manifest_file());
-        let text = self.folder.manifest_path(self.stem).map(|it| config::read_text(&it));
-        let mut document: DocumentMut = text.transpose()?.unwrap_or_default().parse()?;
+        let mut document: DocumentMut =
+            self.folder.manifest_text(self.stem)?.unwrap_or_default().parse()?;
         set_args(&mut document, args);
         let load = |it: &DocumentMut| config::load_text::<Manifest>(&path, &it.to_string()).value;
         let checked = load(&document).and_then(|manifest| {
@@ -147,6 +145,6 @@ fn host_limits(folder: &Path) -> LimitSettings {
         limits: LimitSettings,
     }
 
-    let path = folder.join(settings::STEM).with_extension("toml");
+    let path = settings::path_in(folder);
     config::load::<Keys>(&path).value.unwrap_or_default().limits
 }

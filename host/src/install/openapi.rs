@@ -7,6 +7,7 @@ use toml_edit::{DocumentMut, InlineTable, Table, Value, value};
 
 use super::{Access, ComponentFile, Location, Stem};
 use crate::catalog::{self, Inspection, Pin};
+use crate::config::literal;
 use crate::source::openapi::describe;
 
 pub const SCHEME: &str = "openapi:";
@@ -58,7 +59,7 @@ impl ApiFile {
         base_url: Option<&str>,
         access: &Access,
     ) -> Result<()> {
-        manifest["openapi"] = value(self.name(stem).replace("${", "$${"));
+        manifest["openapi"] = value(literal(&self.name(stem)));
         let Some(base_url) = base_url else { return Ok(()) };
         manifest["base_url"] = value(base_url);
         let allow = format!("{base_url}/");

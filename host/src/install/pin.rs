@@ -1,9 +1,11 @@
 //! Writing `source` and `sha256` into a manifest's text.
 
 use anyhow::Result;
-use toml_edit::{DocumentMut, Item, Value};
+use toml_edit::{DocumentMut, Item};
 
+use super::layout::{preamble_length, set};
 use crate::catalog::sha256;
+use crate::config::literal;
 
 /// `manifest` with this pin. Whatever an operator wrote stays, comments included. With no
 /// `source`, so does the one that it names. What `edit` does is `add`'s own doing, and no edit.
@@ -43,34 +45,15 @@ fn with_pin(
     let (preamble, rest) = manifest.split_at(preamble_length(manifest));
     let mut document: DocumentMut = rest.parse()?;
     edit(&mut document)?;
-    let unexpanded = source.map(|text| ("source", text.replace("${", "$${")));
+    let unexpanded = source.map(|text| ("source", literal(text)));
     for (key, text) in unexpanded.into_iter().chain([("sha256", digest.into())]) {
-        let mut value = Value::from(text);
-        let item = document.entry(key).or_insert(Item::None);
-        if let Some(old) = item.as_value() {
-            *value.decor_mut() = old.decor().clone();
-        }
-        *item = Item::Value(value);
+        set(document.entry(key).or_insert(Item::None), text);
     }
     // No two builds of an npm server are the same bytes, so its lock is its pin.
     if source.and_then(belljar_npm::Spec::parse).is_some() {
         document.remove("sha256");
     }
     Ok(format!("{preamble}{document}"))
-}
-
-/// The comments that are about the whole file, and so stay above any key that is added: an
-/// opening paragraph, or else a directive such as `#:schema`.
-pub(super) fn preamble_length(manifest: &str) -> usize {
-    let length_of = |prefix| -> usize {
-        let lines = manifest.split_inclusive('\n');
-        lines.take_while(|it| it.starts_with(prefix) && it.ends_with('\n')).map(str::len).sum()
-    };
-    let comments = length_of("#");
-    match manifest[comments..].split_inclusive('\n').next().unwrap_or_default() {
-        line if line.trim().is_empty() => comments,
-        _ => length_of("#:"),
-    }
 }
 
 #[cfg(test)]

@@ -18,6 +18,7 @@ use super::surface::{Hidden, Surface};
 use super::wants::{self, Want};
 use super::{Access, Stem};
 use crate::catalog::{Inspection, Pin};
+use crate::source::Skipped;
 
 /// What any npm server can use.
 const ENGINE_IMPORTS: [&str; 4] = [
@@ -55,18 +56,11 @@ struct Server {
     start_up_error: Option<String>,
 }
 
-#[derive(Serialize)]
-struct Skipped {
-    name: String,
-    reason: String,
-}
-
 impl Review {
     pub fn new(file: String, component: Inspection) -> Self {
         let wants = wants::of(&component.imports);
         let pin = format!("## Refuses any other bytes.\nsha256 = \"{}\"", component.digest);
         let invisible = Surface::of(&component).hidden();
-        let skipped = component.skipped.into_iter();
         Self {
             file,
             manifest: wants::starter_manifest(&pin, &wants),
@@ -77,7 +71,7 @@ impl Review {
             tools: component.tools,
             prompts: component.prompts,
             resources: component.resources.into_iter().map(|(_, listing)| listing).collect(),
-            skipped: skipped.map(|it| Skipped { name: it.name, reason: it.reason }).collect(),
+            skipped: component.skipped,
             imports: component.imports,
             wants,
             invisible,

@@ -4,8 +4,7 @@ use std::time::{Duration, SystemTime};
 
 use belljar_telemetry::terminal::{inert, inert_lines, is_invisible, notice};
 use humantime::{format_rfc3339_millis, format_rfc3339_seconds};
-use rmcp::model::InputRequest;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::call::Accepted;
 use super::run::ask_client;
@@ -210,13 +209,9 @@ fn question(write: &Pending) -> Option<Question> {
         return None;
     }
     let schema = json!({"type": "object", "properties": {}});
-    let request =
-        elicitation(json!({"mode": "form", "message": message, "requestedSchema": schema}))?;
+    let form = json!({"mode": "form", "message": message, "requestedSchema": schema});
+    let request = Ask::Elicitation.request(form).ok()?;
     Some(Question { key: format!("belljar-approval-{id}"), kind: Ask::Elicitation, request })
-}
-
-fn elicitation(params: Value) -> Option<InputRequest> {
-    serde_json::from_value(json!({"method": "elicitation/create", "params": params})).ok()
 }
 
 /// Says whose a tool's own question is, if it could be taken for an approval: it has no fields, or
@@ -230,6 +225,6 @@ pub(super) fn mark_as_tools_own(question: &mut Question, tool: &str) {
     if has_no_fields || message.replace(is_invisible, "").to_lowercase().contains("belljar") {
         params["message"] =
             format!("The tool {tool} asks this itself; it is not an approval:\n{message}").into();
-        question.request = elicitation(params).unwrap_or(question.request.clone());
+        question.request = Ask::Elicitation.request(params).unwrap_or(question.request.clone());
     }
 }

@@ -2,7 +2,9 @@
 
 mod admit;
 mod approve;
+mod attend;
 mod call;
+mod client;
 mod denials;
 mod failure;
 mod finish_on_drop;
@@ -32,6 +34,7 @@ use tokio::sync::broadcast;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+pub use self::client::{Client, NoClient};
 use self::denials::Denials;
 pub use self::denials::NotedDenial;
 pub use self::failure::Failure;
@@ -39,7 +42,7 @@ use self::loops::Loops;
 pub use self::outcome::{Finished, Outcome};
 use self::parked::Parked;
 pub use self::request_info::{RequestInfo, Transport};
-pub use self::rounds::{Client, NoClient, Resumption};
+pub use self::rounds::Resumption;
 use self::waiting::WaitingCalls;
 use crate::approval::Approvals;
 use crate::catalog::{Catalog, Scope};

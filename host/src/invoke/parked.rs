@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio_util::task::AbortOnDropHandle;
 
-use super::rounds::{AnswerSender, Running};
+use super::attend::{AnswerSender, Running};
 use super::seal::ANSWER_TIME;
 
 pub(super) const NOT_HERE: &str = "The call that asked is not waiting here: it has been answered, has \

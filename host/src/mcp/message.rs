@@ -37,13 +37,10 @@ impl ToolCall {
         self.params.meta.as_ref().is_some_and(|meta| meta.protocol_version().is_some())
     }
 
-    pub fn into_message(self) -> ClientJsonRpcMessage {
-        let mut params = CallToolRequestParams::new(self.params.name);
-        params.arguments = self.params.arguments;
-        params.input_responses = self.params.input_responses;
-        params.request_state = self.params.request_state;
-        let mut request = CallToolRequest::new(params);
-        request.extensions.insert(self.params.meta.unwrap_or_default());
+    pub fn into_message(mut self) -> ClientJsonRpcMessage {
+        let meta = self.params.meta.take().unwrap_or_default();
+        let mut request = CallToolRequest::new(self.params.without_meta());
+        request.extensions.insert(meta);
         ClientJsonRpcMessage::request(ClientRequest::CallToolRequest(request), self.id)
     }
 }
@@ -61,12 +58,23 @@ pub(super) struct Params {
 
 impl Params {
     pub fn into_request(self) -> (Request, Resumption) {
-        let Self { name, arguments, input_responses, request_state, .. } = self;
-        (
-            Request::CallTool { name, arguments: arguments.unwrap_or_default() },
-            Resumption { state: request_state, answers: input_responses.unwrap_or_default() },
-        )
+        tool_request(self.without_meta())
     }
+
+    fn without_meta(self) -> CallToolRequestParams {
+        let mut params = CallToolRequestParams::new(self.name);
+        params.arguments = self.arguments;
+        params.input_responses = self.input_responses;
+        params.request_state = self.request_state;
+        params
+    }
+}
+
+/// What a `tools/call` asks of the host, whether rmcp parsed it or we did.
+pub(super) fn tool_request(params: CallToolRequestParams) -> (Request, Resumption) {
+    let CallToolRequestParams { name, arguments, input_responses, request_state, .. } = params;
+    let request = Request::CallTool { name: name.into(), arguments: arguments.unwrap_or_default() };
+    (request, Resumption::new(request_state, input_responses))
 }
 
 /// The request that `bytes` cancel, if they are such a notification.

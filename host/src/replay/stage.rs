@@ -9,7 +9,7 @@ use tempfile::NamedTempFile;
 
 use super::HOSTILE;
 use crate::catalog::Manifest;
-use crate::config::{Stamp, load_text};
+use crate::config::{Stamp, literal, load_text};
 use crate::recording::{Recording, Runs};
 use crate::sandbox::{LimitSettings, Sandbox};
 use crate::source::{Loader, Source, Spec, sha256};
@@ -64,7 +64,6 @@ impl Stage {
     /// It has no `[[http]]` rule, and no mount that can be written.
     fn manifest(&self, recording: &Recording) -> Value {
         let setup = &recording.setup;
-        let literal = |text: &str| text.replace("${", "$${");
         let env = setup.env.iter().map(|(name, it)| (name.clone(), json!({"value": literal(it)})));
         let mounts =
             setup.mounts.iter().filter(|(host, _)| self.has_mounts && Path::new(host).is_dir());

@@ -6,7 +6,7 @@ use belljar_telemetry::redact::clip;
 use rmcp::model::InputRequest;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 use tokio::sync::{mpsc, oneshot};
 use wasmtime::component::{HasSelf, Linker};
 
@@ -31,12 +31,27 @@ pub enum Ask {
 }
 
 impl Ask {
+    pub const ALL: [Self; 3] = [Self::Elicitation, Self::Sampling, Self::Roots];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Elicitation => "elicitation",
             Self::Sampling => "sampling",
             Self::Roots => "roots",
         }
+    }
+
+    /// The MCP method that asks it.
+    pub fn method(self) -> &'static str {
+        match self {
+            Self::Elicitation => "elicitation/create",
+            Self::Sampling => "sampling/createMessage",
+            Self::Roots => "roots/list",
+        }
+    }
+
+    pub fn request(self, params: Value) -> serde_json::Result<InputRequest> {
+        serde_json::from_value(json!({"method": self.method(), "params": params}))
     }
 }
 
@@ -63,6 +78,13 @@ pub enum Notice {
     ResourceUpdated(String),
     /// The call stands still, for this reason. It goes out as progress.
     Waiting(String),
+}
+
+impl Notice {
+    /// As much of a tool's text as a notice carries.
+    pub fn short(text: &str) -> String {
+        clip(text, NOTICE_CHARS).into()
+    }
 }
 
 pub struct Question {
@@ -128,23 +150,19 @@ impl State {
     }
 }
 
-fn short(text: String) -> String {
-    clip(&text, NOTICE_CHARS).into()
-}
-
 impl types::Host for State {}
 
 impl client::Host for State {
     fn progress(&mut self, done: f64, total: Option<f64>, message: Option<String>) {
-        self.tell(Notice::Progress { done, total, message: message.map(short) });
+        self.tell(Notice::Progress { done, total, message: message.as_deref().map(Notice::short) });
     }
 
     fn notify(&mut self, level: Level, message: String) {
-        self.tell(Notice::Log { level, message: short(message) });
+        self.tell(Notice::Log { level, message: Notice::short(&message) });
     }
 
     fn resource_updated(&mut self, uri: String) {
-        self.tell(Notice::ResourceUpdated(short(uri)));
+        self.tell(Notice::ResourceUpdated(Notice::short(&uri)));
     }
 
     fn can_ask(&mut self, kind: types::InputKind) -> bool {

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Result, anyhow, ensure};
 use belljar_telemetry::terminal::notice;
 
-use super::{File, STEM, Settings};
+use super::{File, Settings, path_in};
 use crate::config::{self, Due, Loaded, Watched};
 
 /// The file, and the last good settings that it held.
@@ -27,7 +27,7 @@ impl SettingsFile {
         if let Some(path) = &chosen {
             ensure!(path.exists(), "the settings file {} does not exist", path.display());
         }
-        let path = chosen.unwrap_or_else(|| folder.join(format!("{STEM}.toml")));
+        let path = chosen.unwrap_or_else(|| path_in(folder));
         let Loaded { value, text, watched, .. } = loop {
             let loaded = checked(&path, config::load(&path));
             if !loaded.watched.may_be_half_read() {

@@ -7,6 +7,7 @@ mod telemetry;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroU32;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
@@ -25,6 +26,11 @@ use crate::sandbox::LimitSettings;
 pub const STEM: &str = "belljar";
 const DEFAULT_TOTAL_MEMORY: Size = Size(1 << 30);
 const MIN_STATE_KEY: usize = 32;
+
+/// Where a tools folder's own settings are, or would be.
+pub fn path_in(folder: &Path) -> PathBuf {
+    folder.join(STEM).with_extension("toml")
+}
 
 /// Belljar's host-wide settings.
 #[derive(Default, Deserialize, JsonSchema)]

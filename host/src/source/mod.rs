@@ -18,6 +18,7 @@ use std::sync::Arc;
 
 use futures::future::BoxFuture;
 use rmcp::model::{Prompt, Resource, ResourceTemplate, Tool};
+use serde::Serialize;
 
 pub use self::answer::{Answer, Fault, Questions, object_size};
 pub use self::guest::Pattern;
@@ -102,7 +103,7 @@ pub struct OwnTool {
 }
 
 /// Something of the source's that cannot be offered.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize)]
 pub struct Skipped {
     pub name: String,
     pub reason: String,

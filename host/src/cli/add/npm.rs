@@ -3,9 +3,11 @@
 use anyhow::{Context, Result, ensure};
 use belljar_npm::{Lock, Spec};
 
-use super::{Added, Args, Status, agree_to_replace, warn_of_hidden};
+use super::report::{Added, Status, skipped_note};
+use super::{Args, agree_to_replace, warn_of_hidden};
 use crate::catalog::Pin;
 use crate::cli::progress::while_working;
+use crate::cli::replay::try_upgrade;
 use crate::install::npm::{Place, StartedServer, label, workshop};
 use crate::install::{ComponentFile, Stem, Surface, ToolsFolder};
 
@@ -50,16 +52,15 @@ async fn add_at(place: Place<'_>, args: &Args, spec: &Spec) -> Result<Added> {
             eprintln!("warning: the new {stem} has no tools to compare: {what}");
         }
         changes = surface_before(place, old_lock.as_ref()).await.changes_to(&surface);
-        super::try_upgrade(&args.dir, &stem.to_string(), &file.bytes).await?;
+        try_upgrade(&args.dir, &stem.to_string(), &file.bytes).await?;
         agree_to_replace(stem, &changes, args.yes)?;
     }
 
     place.install(&file, &lock, &args.arguments)?;
-    let shown = |name: String| folder.path().join(name).display().to_string();
     Ok(Added {
         status,
-        file: shown(stem.component_file()),
-        manifest: shown(stem.manifest_file()),
+        file: folder.shown(&stem.component_file()),
+        manifest: folder.shown(&stem.manifest_file()),
         manifest_kept: folder.has_edited_manifest(stem),
         granted: None,
         sha256: file.digest,
@@ -67,7 +68,7 @@ async fn add_at(place: Place<'_>, args: &Args, spec: &Spec) -> Result<Added> {
         tools: started.found.tools.iter().map(|tool| tool.name.to_string()).collect(),
         changes,
         invisible,
-        notes: notes(stem, &lock, &started, &shown(stem.component_file())),
+        notes: notes(stem, &lock, &started, &folder.shown(&stem.component_file())),
     })
 }
 
@@ -101,9 +102,7 @@ fn notes(stem: &Stem, lock: &Lock, started: &StartedServer, file: &str) -> Vec<S
     let (count, lock_file) = (lock.packages.len(), stem.lock_file());
     let mut notes =
         vec![format!("  lock    {}, {count} packages in all, in {lock_file}", lock.spec())];
-    notes.extend(
-        started.found.skipped.iter().map(|it| format!("Skipped {}: {}.", it.name, it.reason)),
-    );
+    notes.extend(started.found.skipped.iter().map(skipped_note));
     if let Some(error) = &started.manifest_error {
         notes.push(format!("It was tried without its grants: {error}."));
     }

@@ -5,8 +5,10 @@ use std::path::Path;
 use anyhow::{Context, Error, Result, ensure};
 use belljar_openapi::BaseUrl;
 
-use super::{Added, Args, Status, agree_to_replace, fetch, warn_of_hidden};
+use super::report::{Added, Status, skipped_note};
+use super::{Args, agree_to_replace, fetch, warn_of_hidden};
 use crate::catalog::Inspection;
+use crate::cli::replay::try_upgrade;
 use crate::config::Text;
 use crate::install::openapi::{ApiFile, SCHEME};
 use crate::install::{Location, Surface, ToolsFolder};
@@ -53,7 +55,7 @@ async fn add_from(args: &Args, source: &Location) -> Result<Added> {
         let old = installed.filter(|old| pin.sha256.as_ref().is_none_or(|it| old.matches(it)));
         let old = old.and_then(|old| ApiFile::read(old).ok()?.inspect(&stem, &pin).ok());
         changes = old.as_ref().map(Surface::of).unwrap_or_default().changes_to(&surface);
-        super::try_upgrade(&args.dir, &stem.to_string(), &new.file.bytes).await?;
+        try_upgrade(&args.dir, &stem.to_string(), &new.file.bytes).await?;
         agree_to_replace(&stem, &changes, args.yes)?;
     }
 
@@ -71,8 +73,8 @@ async fn add_from(args: &Args, source: &Location) -> Result<Added> {
     notes.extend(about_address(new.api.server.as_deref(), base_url.as_ref(), has_address));
     Ok(Added {
         status,
-        file: folder.path().join(&name).display().to_string(),
-        manifest: folder.path().join(stem.manifest_file()).display().to_string(),
+        file: folder.shown(&name),
+        manifest: folder.shown(&stem.manifest_file()),
         manifest_kept: folder.has_edited_manifest(&stem) || has_address && typed.is_none(),
         granted: typed.map(|url| format!("reads at {url}, and writes that a person approves")),
         sha256: new.file.digest,
@@ -86,8 +88,7 @@ async fn add_from(args: &Args, source: &Location) -> Result<Added> {
 
 fn about_tools(found: &Inspection) -> Vec<String> {
     let skipped = found.skipped.iter().take(MAX_SKIPPED_SHOWN);
-    let mut notes: Vec<_> =
-        skipped.map(|it| format!("Skipped {}: {}.", it.name, it.reason)).collect();
+    let mut notes: Vec<_> = skipped.map(skipped_note).collect();
     if found.skipped.len() > MAX_SKIPPED_SHOWN {
         notes.push(format!("`belljar list` shows all {} that were skipped.", found.skipped.len()));
     }

@@ -3,10 +3,10 @@
 use anyhow::{Context, Result, ensure};
 use toml_edit::DocumentMut;
 
-use super::{Added, Args, Status, agree_to_replace, warn_of_hidden};
+use super::report::{Added, Status, skipped_note};
+use super::{Args, agree_to_replace, warn_of_hidden};
 use crate::catalog::inspect_description;
 use crate::cli::progress::while_working;
-use crate::config::read_text;
 use crate::install::remote::{RemoteServer, surface};
 use crate::install::{ComponentFile, Stem, ToolsFolder};
 use crate::source::remote::Pinned;
@@ -26,8 +26,7 @@ async fn add_as(args: &Args, server: &RemoteServer<'_>, stem: &Stem) -> Result<A
     let folder = ToolsFolder::at(args.dir.clone());
     let pin = folder.pin(stem)?.unwrap_or_default();
     let (name, manifest_path) = (stem.pinned_list_file(), folder.path().join(stem.manifest_file()));
-    let text = folder.manifest_path(stem).map(|path| read_text(&path)).transpose()?;
-    let manifest: DocumentMut = text.unwrap_or_default().parse()?;
+    let manifest: DocumentMut = folder.manifest_text(stem)?.unwrap_or_default().parse()?;
     let old_url = manifest.get("mcp").and_then(|it| it.as_str()).map(String::from);
 
     let listing = while_working("Listing", server.survey(&manifest_path, manifest)).await?;
@@ -56,15 +55,14 @@ async fn add_as(args: &Args, server: &RemoteServer<'_>, stem: &Stem) -> Result<A
     };
     folder.install_file(stem, &name, &file, None, |manifest| server.configure(manifest))?;
 
-    let skipped = found.skipped.iter().map(|it| format!("Skipped {}: {}.", it.name, it.reason));
-    let mut notes: Vec<_> = skipped.collect();
+    let mut notes: Vec<_> = found.skipped.iter().map(skipped_note).collect();
     notes.push(format!(
         "It runs elsewhere and is not sandboxed. To let it ask the user questions, run `belljar \
          grant {stem} --ask elicitation`."
     ));
     Ok(Added {
         status,
-        file: folder.path().join(&name).display().to_string(),
+        file: folder.shown(&name),
         manifest: manifest_path.display().to_string(),
         manifest_kept: folder.has_edited_manifest(stem) && !is_new,
         granted: Some("requests to the server".into()),

@@ -12,7 +12,7 @@ use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, Value};
 
 pub use self::http::HttpGrant;
 pub use self::others::MountGrant;
-use super::pin::preamble_length;
+use super::layout::{preamble_length, set};
 use crate::config;
 
 /// A manifest being edited. Nothing is expanded but what an edit must compare, so the tool's
@@ -71,15 +71,6 @@ impl<'a> Draft<'a> {
             anyhow!(place.split_once(": ").map_or(place, |(_, problem)| problem).to_owned())
         })
     }
-}
-
-/// Sets a value, keeping the comment beside the old one.
-fn set(item: &mut Item, value: impl Into<Value>) {
-    let mut value = value.into();
-    if let Some(old) = item.as_value() {
-        *value.decor_mut() = old.decor().clone();
-    }
-    *item = value.into();
 }
 
 fn strings(item: &Item) -> Vec<&str> {

@@ -8,6 +8,7 @@ use heck::ToShoutySnakeCase;
 use regex::{Captures, Regex};
 
 use super::secrets::{holds_secret, looks_secret};
+use crate::config::literal;
 
 static REFERENCE: LazyLock<Regex> =
     LazyLock::new(|| Regex::new(r"\$\{([^{}]*)\}|\$\{").expect("the pattern is valid"));
@@ -92,7 +93,7 @@ impl Rewriter<'_> {
     }
 
     fn translate(&mut self, name: &str, found: &Captures) -> String {
-        let shown = |path: &Path| path.to_string_lossy().replace("${", "$${");
+        let shown = |path: &Path| literal(&path.to_string_lossy());
         let inside = found.get(1).map_or("", |it| it.as_str());
         let (variable, default) = inside.split_once(":-").unzip();
         let variable = variable.unwrap_or(inside);

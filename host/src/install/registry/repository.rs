@@ -12,7 +12,7 @@ use reqwest::{RequestBuilder, Response};
 use serde::Deserialize;
 use url::Url;
 
-use crate::config::{USER_AGENT, is_loopback};
+use crate::config::is_loopback;
 use crate::install::download::{self, PATIENCE};
 
 /// The name under which `docker login` files Docker Hub's credentials.
@@ -54,12 +54,7 @@ impl Repository {
             Ok(DockerCredential::IdentityToken(_)) | Err(_) => None,
         };
         let root = format!("{}://{registry}/v2/", if local { "http" } else { "https" });
-        let http = reqwest::Client::builder()
-            .user_agent(USER_AGENT)
-            .connect_timeout(PATIENCE)
-            .read_timeout(PATIENCE)
-            .https_only(!local)
-            .build()?;
+        let http = download::client().https_only(!local).build()?;
         let mut this = Self { http, reference: reference.clone(), root, password, token: None };
         this.token = this.log_in().await?;
         Ok(this)

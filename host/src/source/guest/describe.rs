@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail};
+use belljar_schema::SchemaBudget;
 use tokio::runtime::{Handle, RuntimeFlavor};
 use tokio::task::block_in_place;
 use wasmtime::Store;
@@ -16,11 +17,8 @@ use crate::sandbox::{
     Environment, Grants, LimitSettings, Limits, Program, Sandbox, State, Stop, Work,
 };
 use crate::source::{MAX_OFFERS, Skipped};
-use belljar_schema::SchemaBudget;
 
 const TIMEOUT: Duration = Duration::from_secs(10);
-/// What a byte of a URI template compiles to, roughly.
-const BYTES_PER_TEMPLATE_BYTE: usize = 256;
 
 /// Where the component's interfaces from `wit/` are, for those that it has.
 #[derive(Clone)]
@@ -111,8 +109,7 @@ impl Guest {
         let Some(listing) = listings.resources else { return };
         self.description.resources = listing.resources.into_iter().map(content::resource).collect();
         for info in listing.templates.into_iter().take(MAX_OFFERS + 1) {
-            let afforded = budget.spend_pattern(info.uri.len() * BYTES_PER_TEMPLATE_BYTE);
-            match afforded.and_then(|()| Pattern::new(&info.uri)) {
+            match Pattern::new(&info.uri, &mut budget) {
                 Ok(pattern) => {
                     self.description.templates.push((resource::template(info), Arc::new(pattern)))
                 }

@@ -1,7 +1,5 @@
 //! The contract's errors as faults.
 
-use serde_json::{Value, json};
-
 use crate::sandbox::bindings::types;
 use crate::sandbox::{Ask, Question};
 use crate::source::{Fault, Questions};
@@ -49,12 +47,6 @@ fn is_name(kind: &str) -> bool {
 
 fn question(asked: types::InputRequest) -> serde_json::Result<Question> {
     let kind = Ask::from(asked.kind);
-    let method = match kind {
-        Ask::Elicitation => "elicitation/create",
-        Ask::Sampling => "sampling/createMessage",
-        Ask::Roots => "roots/list",
-    };
-    let params: Value = serde_json::from_str(&asked.params)?;
-    let request = serde_json::from_value(json!({"method": method, "params": params}))?;
+    let request = kind.request(serde_json::from_str(&asked.params)?)?;
     Ok(Question { key: asked.key, kind, request })
 }

@@ -1,5 +1,6 @@
 //! A guest's resources, and the patterns of their addresses.
 
+use belljar_schema::SchemaBudget;
 use percent_encoding::percent_decode_str;
 use regex::{Regex, RegexBuilder};
 use rmcp::model::ResourceTemplate;
@@ -13,6 +14,8 @@ use crate::source::{Answer, Fault};
 
 const MAX_PATTERN_BYTES: usize = 2048;
 const MAX_COMPILED_BYTES: usize = 256 << 10;
+/// What a byte of a URI template compiles to, roughly.
+const BYTES_PER_TEMPLATE_BYTE: usize = 256;
 
 pub(super) fn template(info: types::ResourceInfo) -> ResourceTemplate {
     let resource = content::resource(info);
@@ -31,7 +34,8 @@ pub struct Pattern {
 }
 
 impl Pattern {
-    pub fn new(written: &str) -> Result<Self, String> {
+    pub fn new(written: &str, budget: &mut SchemaBudget) -> Result<Self, String> {
+        budget.spend_pattern(written.len() * BYTES_PER_TEMPLATE_BYTE)?;
         if written.len() > MAX_PATTERN_BYTES {
             return Err(format!("its template is over the limit of {MAX_PATTERN_BYTES} bytes"));
         }
@@ -108,7 +112,8 @@ mod tests {
 
     #[test]
     fn a_plain_variable_stops_at_a_slash_and_values_are_decoded() {
-        let pattern = Pattern::new("notes://{team}/a.b/{+path}").unwrap();
+        let pattern =
+            Pattern::new("notes://{team}/a.b/{+path}", &mut SchemaBudget::default()).unwrap();
         let variables = pattern.variables("notes://on%20call/a.b/x/y");
         assert_eq!(variables, [("team".into(), "on call".into()), ("path".into(), "x/y".into())]);
         assert!(!pattern.matches("notes://a/b/a.b/x") && !pattern.matches("notes://a/aXb/x"));

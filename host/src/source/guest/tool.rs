@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use belljar_schema::{Schema, SchemaBudget};
 use rmcp::model::{CallToolResult, ContentBlock, Tool, ToolAnnotations};
 use serde_json::{Map, Value};
 use wasmtime::Store;
@@ -13,7 +14,6 @@ use super::{Guest, content};
 use crate::sandbox::bindings::tools;
 use crate::sandbox::{State, Work};
 use crate::source::{Answer, Fault, OwnTool, weight};
-use belljar_schema::{Schema, SchemaBudget};
 
 /// One tool of a guest.
 pub enum Callable {

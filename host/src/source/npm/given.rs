@@ -1,8 +1,9 @@
 //! What of its manifest a server sees as it starts, and so what its snapshot is good for.
 
-use serde_json::{Map, json};
+use serde_json::json;
 
 use crate::sandbox::{Ask, Grants, Mount};
+use crate::source::protocol::greeting;
 
 #[derive(Clone, PartialEq)]
 pub(super) struct Given {
@@ -29,13 +30,7 @@ impl Given {
 
     /// The client's side of `initialize`.
     pub fn hello(&self) -> serde_json::Value {
-        let capabilities: Map<_, _> =
-            self.ask.iter().map(|it| (it.name().into(), json!({}))).collect();
-        json!({
-            "protocolVersion": "2025-11-25",
-            "capabilities": capabilities,
-            "clientInfo": {"name": "belljar", "version": env!("CARGO_PKG_VERSION")},
-        })
+        greeting(self.ask.iter().map(|it| (it.name(), json!({}))).collect())
     }
 
     /// Where the snapshot of the component with this digest is cached, if it may be.

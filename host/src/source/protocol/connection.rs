@@ -2,7 +2,6 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use belljar_telemetry::redact::clip;
 use rmcp::model::{ErrorCode, ErrorData};
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -14,9 +13,9 @@ use crate::sandbox::bindings::tracing::Level;
 use crate::sandbox::{Ask, Environment, Notice, Question};
 use crate::source::weight;
 
+const LEGACY: &str = "2025-11-25";
 /// Of a question or a notice.
 const MAX_PARAMS_BYTES: usize = 1 << 20;
-const NOTICE_CHARS: usize = 4096;
 
 /// A result as JSON that is yet to be parsed, or the server's error.
 pub type RawResult = Result<String, ErrorData>;
@@ -41,6 +40,15 @@ struct Message<'a> {
     params: Option<&'a RawValue>,
     result: Option<&'a RawValue>,
     error: Option<&'a RawValue>,
+}
+
+pub(super) fn client_info() -> Value {
+    json!({"name": "belljar", "version": env!("CARGO_PKG_VERSION")})
+}
+
+/// The parameters of the host's `initialize`, for a server from before 2026-07-28.
+pub fn greeting(capabilities: Value) -> Value {
+    json!({"protocolVersion": LEGACY, "capabilities": capabilities, "clientInfo": client_info()})
 }
 
 pub async fn notify<C: Connection>(connection: &mut C, method: &str) -> Result<(), C::Error> {
@@ -99,21 +107,20 @@ pub(super) async fn answer(
     method: &str,
     params: Value,
 ) -> Result<Value, ErrorData> {
-    let kind = match method {
-        "ping" => return Ok(json!({})),
-        "elicitation/create" => Ask::Elicitation,
-        "sampling/createMessage" => Ask::Sampling,
-        "roots/list" => Ask::Roots,
-        _ => return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "Method not found", None)),
+    if method == "ping" {
+        return Ok(json!({}));
+    }
+    let Some(kind) = Ask::ALL.into_iter().find(|kind| kind.method() == method) else {
+        return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "Method not found", None));
     };
-    let request = serde_json::from_value(json!({"method": method, "params": params}));
+    let request = kind.request(params);
     let request = request.map_err(|error| ErrorData::invalid_params(error.to_string(), None))?;
     let answered = environment.ask(Question { key: kind.name().into(), kind, request }).await;
     answered.map_err(|why| ErrorData::internal_error(why, None))
 }
 
 fn notice(method: &str, params: &Value, token: u64) -> Option<Notice> {
-    let short = |text: &str| clip(text, NOTICE_CHARS).into_owned();
+    let short = Notice::short;
     Some(match method {
         "notifications/progress" if params["progressToken"] == token => Notice::Progress {
             done: params["progress"].as_f64()?,

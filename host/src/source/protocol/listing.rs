@@ -22,8 +22,6 @@ const BYTES_PER_VALUE: usize = 24;
 const MAX_PAGES: usize = 200;
 const NAME_CHARS: usize = 256;
 const INSTRUCTION_CHARS: usize = 16_384;
-/// What a byte of a URI template compiles to, roughly.
-const BYTES_PER_TEMPLATE_BYTE: usize = 256;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -163,7 +161,6 @@ fn template(
     budget: &mut SchemaBudget,
 ) -> Result<(ResourceTemplate, Arc<Pattern>), String> {
     let listing: ResourceTemplate = typed(entry)?;
-    budget.spend_pattern(listing.uri_template.len() * BYTES_PER_TEMPLATE_BYTE)?;
-    let pattern = Pattern::new(&listing.uri_template)?;
+    let pattern = Pattern::new(&listing.uri_template, budget)?;
     Ok((listing, pattern.into()))
 }

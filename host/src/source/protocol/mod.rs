@@ -10,7 +10,7 @@ use std::sync::Arc;
 use futures::future::BoxFuture;
 use serde_json::{Map, Value, json};
 
-pub use self::connection::{Connection, RawResult, notify, request};
+pub use self::connection::{Connection, RawResult, greeting, notify, request};
 pub use self::listing::Listing;
 use super::{Answer, Description, Fault, Invocation, Offered, Request, Source};
 use crate::sandbox::{Environment, Program};

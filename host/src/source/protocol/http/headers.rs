@@ -3,11 +3,7 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use http::{HeaderMap, HeaderName, HeaderValue};
-use serde_json::{Value, json};
-
-pub(super) fn client_info() -> Value {
-    json!({"name": "belljar", "version": env!("CARGO_PKG_VERSION")})
-}
+use serde_json::Value;
 
 /// `tools` are the definitions that the request was made from.
 pub(super) fn mirrored(method: &str, params: &Value, tools: &[Value]) -> HeaderMap {

@@ -13,7 +13,7 @@ use super::incoming::{Heard, Incoming, incoming};
 use super::wire::{Address, MODERN, Route, Sending, Session};
 use super::{Trouble, headers};
 use crate::sandbox::{Environment, Reads, workers};
-use crate::source::protocol::Connection;
+use crate::source::protocol::connection::{Connection, client_info};
 
 const META: &str = "io.modelcontextprotocol/";
 /// For a request that the call can do without.
@@ -211,7 +211,7 @@ impl Connection for Link<'_> {
         if self.session.is_modern() {
             meta[format!("{META}protocolVersion")] = MODERN.into();
             meta[format!("{META}clientCapabilities")] = self.capabilities();
-            meta[format!("{META}clientInfo")] = headers::client_info();
+            meta[format!("{META}clientInfo")] = client_info();
             meta[format!("{META}logLevel")] = "info".into();
             headers = headers::mirrored(method, params, self.tools);
         }

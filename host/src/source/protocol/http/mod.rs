@@ -20,10 +20,9 @@ pub use self::trouble::Trouble;
 pub use self::wire::{Address, Delivery, Route, SESSION_ID};
 use self::wire::{MODERN, Session};
 use super::replies::parse;
-use super::{Listing, notify, request};
+use super::{Listing, greeting, notify, request};
 use crate::sandbox::{Environment, Rights};
 
-const LEGACY: &str = "2025-11-25";
 const MAX_SESSIONS: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
 
 /// Locked while its session opens, so that one caller's calls open only one.
@@ -163,12 +162,7 @@ async fn discover(link: &mut Link<'_>) -> Result<Option<String>, Trouble> {
 
 async fn initialize(link: &mut Link<'_>) -> Result<String, Trouble> {
     (link.session, link.ends_session) = (Session::default(), true);
-    let (environment, capabilities) = (link.environment, link.capabilities());
-    let params = json!({
-        "protocolVersion": LEGACY,
-        "capabilities": capabilities,
-        "clientInfo": headers::client_info(),
-    });
+    let (environment, params) = (link.environment, greeting(link.capabilities()));
     let hello = request(link, environment, "initialize", params).await?.map_err(Trouble::error)?;
     let version = parse(&hello).ok().and_then(|it: Hello| it.protocol_version);
     let version = version.filter(|it| it.starts_with("20") && it.as_str() < MODERN);

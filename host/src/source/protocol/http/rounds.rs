@@ -79,7 +79,7 @@ impl Link<'_> {
     /// Tells the operator what to grant, when the server would have asked the client.
     fn note_missing_grants(&self, error: ErrorData) -> ErrorData {
         let data = error.data.as_ref().filter(|_| error.code == MISSING_CAPABILITY);
-        for kind in [Ask::Elicitation, Ask::Sampling, Ask::Roots] {
+        for kind in Ask::ALL {
             if data.is_some_and(|data| data["requiredCapabilities"].get(kind.name()).is_some()) {
                 self.environment.may_ask(kind);
             }

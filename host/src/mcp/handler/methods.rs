@@ -1,160 +1,19 @@
-//! MCP's methods, for one session or one stateless request.
+//! Each of MCP's methods, as rmcp hands it over.
 
-#![expect(deprecated, reason = "logging and subscriptions serve the earlier revisions")]
-
-use std::collections::HashSet;
-use std::sync::{Arc, OnceLock};
-
-use http::request::Parts;
-use parking_lot::Mutex;
 use rmcp::model::*;
-use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
+use rmcp::service::{NotificationContext, SubscriptionContext};
 use rmcp::{RoleServer, ServerHandler};
-use tokio_util::sync::DropGuard;
 
-use super::changes::Changes;
-use super::client::McpClient;
-use super::delivery::Delivery;
-use super::lists::Page;
-use super::request_info::{self, Origin};
-use crate::caller::Caller;
-use crate::catalog::{Index, Listed, Snapshot};
-use crate::invoke::{Host, RequestInfo, Resumption};
+use super::{CALLER, Context, Handler, McpResult, caller};
+use crate::invoke::Resumption;
+use crate::mcp::changes::Changes;
+use crate::mcp::message::tool_request;
 use crate::source::{Completion, Request};
 
 const MAX_SUBSCRIPTIONS: usize = 1000;
 const MAX_URI_BYTES: usize = 4096;
 /// Every revision has these. rmcp takes one for a custom method when its params do not parse.
 const METHODS_WITH_PARAMS: [&str; 3] = ["prompts/get", "resources/read", "completion/complete"];
-
-pub(super) type Context = RequestContext<RoleServer>;
-type McpResult<T> = Result<T, ErrorData>;
-
-tokio::task_local! {
-    static CALLER: Arc<Caller>;
-}
-
-pub struct Handler {
-    host: Arc<Host>,
-    session: OnceLock<Session>,
-}
-
-/// What a client of the earlier revisions sets for its whole session.
-#[derive(Default)]
-struct Session {
-    log_level: Mutex<Option<LoggingLevel>>,
-    subscribed: Arc<Mutex<HashSet<String>>>,
-    /// Stops the change notifications with the session.
-    following: OnceLock<DropGuard>,
-}
-
-impl Handler {
-    pub fn new(host: Arc<Host>) -> Self {
-        Self { host, session: OnceLock::new() }
-    }
-
-    /// Tells `get_tool` who asks, which rmcp does not. Otherwise a complaint about `Mcp-Param-*`
-    /// headers would reveal a tool that the caller may not see.
-    pub(super) fn on_behalf_of<F: Future>(
-        caller: Arc<Caller>,
-        request: F,
-    ) -> impl Future<Output = F::Output> {
-        CALLER.scope(caller, request)
-    }
-
-    fn session(&self) -> &Session {
-        self.session.get_or_init(Session::default)
-    }
-
-    fn info(&self, context: &Context) -> RequestInfo {
-        let Context { id, meta, extensions, ct, .. } = context;
-        request_info::read(
-            &self.host,
-            id,
-            meta,
-            context.protocol_version(),
-            Origin::of(extensions.get()),
-            ct.clone(),
-        )
-    }
-
-    async fn call(
-        &self,
-        request: Request,
-        state: Option<String>,
-        answers: Option<InputResponses>,
-        context: &Context,
-    ) -> McpResult<ServerResult> {
-        let in_http = || context.extensions.get::<Parts>()?.extensions.get();
-        let delivery = context.extensions.get::<Arc<Delivery>>().or_else(in_http).map(Arc::as_ref);
-        let resumption = Resumption { state, answers: answers.unwrap_or_default() };
-        self.deliver(request, resumption, context, delivery).await
-    }
-
-    pub(super) async fn deliver(
-        &self,
-        request: Request,
-        resumption: Resumption,
-        context: &Context,
-        delivery: Option<&Delivery>,
-    ) -> McpResult<ServerResult> {
-        let info = self.info(context);
-        let is_stateless = info.protocol.as_ref().is_some_and(|it| !it.has_initialize());
-        let of_session = || self.session().log_level.lock().unwrap_or(LoggingLevel::Info);
-        let log_level = context.meta.log_level().or_else(|| (!is_stateless).then(of_session));
-        let client =
-            McpClient { context, delivery, is_stateless, log_level, draining: &self.host.draining };
-        let mut finished = self.host.call(request, resumption, info, &client).await;
-        delivery.inspect(|delivery| delivery.take_from(&mut finished));
-        finished.into_mcp()
-    }
-
-    /// Gives a request that runs no component its span.
-    async fn traced<T>(
-        &self,
-        method: &'static str,
-        context: &Context,
-        answer: impl Future<Output = McpResult<T>>,
-    ) -> McpResult<T> {
-        self.traced_for(None, method, context, answer).await
-    }
-
-    async fn traced_for<T>(
-        &self,
-        resource: Option<&str>,
-        method: &'static str,
-        context: &Context,
-        answer: impl Future<Output = McpResult<T>>,
-    ) -> McpResult<T> {
-        let info = self.info(context);
-        let mut operation = self.host.begin(method, &info);
-        if let Some(uri) = resource {
-            self.host.note_resource(&mut operation, uri);
-        }
-        let reply = answer.await;
-        self.host.end(operation, &info, reply.as_ref().err());
-        reply
-    }
-
-    async fn list<L: Clone>(
-        &self,
-        method: &'static str,
-        request: Option<PaginatedRequestParams>,
-        context: Context,
-        index: fn(&Snapshot) -> &Index<Listed<L>>,
-    ) -> McpResult<Page<L>> {
-        let page = async {
-            let (snapshot, caller) =
-                (self.host.catalog().listable().await, caller(&context.extensions));
-            Page::of(index(&snapshot), request.and_then(|it| it.cursor), &caller)
-        };
-        self.traced(method, &context, page).await
-    }
-}
-
-fn caller(extensions: &Extensions) -> Arc<Caller> {
-    Origin::of(extensions.get()).caller
-}
 
 /// Awaits a call, and gives its result the type that rmcp wants of this method. The call is boxed,
 /// since rmcp moves one future as large as the largest method's for every request.
@@ -269,14 +128,8 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: Context,
     ) -> McpResult<CallToolResponse> {
-        let CallToolRequestParams { name, arguments, input_responses, request_state, .. } = request;
-        let request =
-            Request::CallTool { name: name.into(), arguments: arguments.unwrap_or_default() };
-        response!(
-            self.call(request, request_state, input_responses, &context),
-            CallToolResult,
-            InputRequiredResult
-        )
+        let (request, resumption) = tool_request(request);
+        response!(self.call(request, resumption, &context), CallToolResult, InputRequiredResult)
     }
 
     async fn get_prompt(
@@ -286,12 +139,9 @@ impl ServerHandler for Handler {
     ) -> McpResult<GetPromptResponse> {
         let GetPromptRequestParams { name, arguments, input_responses, request_state, .. } =
             request;
+        let resumption = Resumption::new(request_state, input_responses);
         let request = Request::GetPrompt { name, arguments: arguments.unwrap_or_default() };
-        response!(
-            self.call(request, request_state, input_responses, &context),
-            GetPromptResult,
-            InputRequiredResult
-        )
+        response!(self.call(request, resumption, &context), GetPromptResult, InputRequiredResult)
     }
 
     async fn read_resource(
@@ -300,12 +150,9 @@ impl ServerHandler for Handler {
         context: Context,
     ) -> McpResult<ReadResourceResponse> {
         let ReadResourceRequestParams { uri, input_responses, request_state, .. } = request;
+        let resumption = Resumption::new(request_state, input_responses);
         let request = Request::ReadResource { uri };
-        response!(
-            self.call(request, request_state, input_responses, &context),
-            ReadResourceResult,
-            InputRequiredResult
-        )
+        response!(self.call(request, resumption, &context), ReadResourceResult, InputRequiredResult)
     }
 
     async fn complete(
@@ -318,7 +165,7 @@ impl ServerHandler for Handler {
             Vec::from_iter(request.context.and_then(|it| it.arguments).unwrap_or_default());
         let request =
             Request::Complete(Completion { of: request.r#ref, argument, typed, filled }.into());
-        response!(self.call(request, None, None, &context), CompleteResult)
+        response!(self.call(request, Resumption::default(), &context), CompleteResult)
     }
 
     async fn set_level(&self, request: SetLevelRequestParams, context: Context) -> McpResult<()> {
