@@ -64,6 +64,31 @@ def test_a_header_that_is_no_credential_is_left_in(host_with, upstream):
     assert upstream.requests[-1].headers["Accept-Encoding"] == "br, gzip"
 
 
+def basic(pair):
+    return f'Authorization = "Basic {base64.b64encode(pair.encode()).decode()}"'
+
+
+@pytest.mark.parametrize(
+    ("header", "ordinary", "secret"),
+    [
+        ('Cookie = "region=us-east-1; PHPSESSID=a1b2c3d4e5"', "us-east-1", "a1b2c3d4e5"),
+        (
+            """Authorization = 'App Device="production", Token="a1b2c3d4"'""",
+            "production",
+            "a1b2c3d4",
+        ),
+        (basic(f"{SECRET}:x"), "x", SECRET),
+        (basic(f"{SECRET}:api_token"), "api_token", SECRET),
+        (basic(f"{SECRET}:x-oauth-basic"), "x-oauth-basic", SECRET),
+        (basic("ada.lovelace@example.com:short"), "ada.lovelace@example.com", ""),
+    ],
+)
+def test_only_the_secret_part_of_a_header_is_masked(host_with, upstream, header, ordinary, secret):
+    upstream.routes["/"] = Reply(f"{ordinary} {secret}")
+    got = sends(host_with(f"headers = {{ {header} }}"), upstream.url)
+    assert got["body"] == f"{ordinary} {'*' * len(secret)}"
+
+
 def test_it_is_masked_across_chunks_and_a_false_start_is_given_back(host_with, upstream):
     def trickle():
         for byte in f"a {SECRET} s3cret/0 s3c".encode():

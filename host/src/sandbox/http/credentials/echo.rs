@@ -11,6 +11,10 @@ pub(super) const MIN_UNMISTAKABLE: usize = 8;
 /// So long a value may be a key under any name, as in `X-Honeycomb-Team`.
 pub(super) const MIN_OPAQUE: usize = 16;
 const CREDENTIAL_WORDS: [&str; 6] = ["authorization", "cookie", "key", "token", "secret", "pass"];
+/// Beside those, in the name of a cookie or of a scheme's parameter.
+const SESSION_WORDS: [&str; 4] = ["auth", "sess", "sid", "sig"];
+/// What stands for a password where the key is the user, at GitHub and at Toggl.
+const FIXED_PASSWORDS: [&str; 2] = ["x-oauth-basic", "api_token"];
 
 /// The credentials of one request.
 #[derive(Default)]
@@ -32,6 +36,19 @@ enum Match {
 
 pub(super) fn names_a_credential(name: &HeaderName) -> bool {
     CREDENTIAL_WORDS.iter().any(|word| name.as_str().contains(word))
+}
+
+/// Not `region=us-east-1`, whose value is in responses by right.
+fn holds_a_credential(name: &str, value: &str) -> bool {
+    let name = name.to_lowercase();
+    value.len() >= MIN_OPAQUE
+        || CREDENTIAL_WORDS.iter().chain(&SESSION_WORDS).any(|word| name.contains(word))
+}
+
+/// Some APIs take the key as the user, with a password such as `x`. An address is never a key.
+fn secret_half<'a>(user: &'a str, password: &'a str) -> &'a str {
+    let is_filler = password.len() < MIN_UNMISTAKABLE || FIXED_PASSWORDS.contains(&password);
+    if is_filler && user.len() >= MIN_OPAQUE && !user.contains('@') { user } else { password }
 }
 
 impl Echoes {
@@ -59,21 +76,22 @@ impl Echoes {
         }
     }
 
-    /// What follows a scheme, each value of `a=1; b=2`, and the secret half of `Basic`.
+    /// What follows a scheme, the credentials in `a=1; b=2`, and the secret half of `Basic`.
     pub(super) fn add_header(&mut self, name: &HeaderName, value: &HeaderValue) {
         let text = String::from_utf8_lossy(value.as_bytes());
         let has_scheme = name.as_str().ends_with("authorization") || text.starts_with("Bearer ");
         let text = text.split_once(' ').filter(|_| has_scheme).map_or(&*text, |it| it.1).trim();
         self.add(text);
-        for (_, value) in text.split([';', ',']).filter_map(|pair| pair.split_once('=')) {
-            self.add(value.trim_matches(['"', ' ']));
+        for (name, value) in text.split([';', ',']).filter_map(|pair| pair.split_once('=')) {
+            let value = value.trim_matches(['"', ' ']);
+            if holds_a_credential(name, value) {
+                self.add(value);
+            }
         }
         if let Some((user, password)) =
             decode_basic(value).as_ref().and_then(|it| it.split_once(':'))
         {
-            // Some APIs take the key as the user, with a password such as `x`.
-            let is_the_user = password.len() < MIN_UNMISTAKABLE && user.len() >= MIN_OPAQUE;
-            self.add(if is_the_user { user } else { password });
+            self.add(secret_half(user, password));
         }
     }
 
