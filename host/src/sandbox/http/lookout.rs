@@ -45,8 +45,8 @@ pub(super) struct Lookout {
     decoder: Option<Decoder>,
     /// The end of what has passed.
     window: Vec<u8>,
-    /// Whether it is a JSON object. None until its first character.
-    is_object: Option<bool>,
+    /// Its first byte that is not blank.
+    opening: Option<u8>,
 }
 
 impl Lookout {
@@ -57,7 +57,7 @@ impl Lookout {
             true => Some(Decoder::named(&shape.encoding)?),
             false => None,
         };
-        (!shape.is_foreign).then(|| Self { shape, decoder, window: b"&".into(), is_object: None })
+        (!shape.is_foreign).then(|| Self { shape, decoder, window: b"&".into(), opening: None })
     }
 
     /// Takes up after `start`, which is plain and has been judged.
@@ -93,10 +93,12 @@ impl Lookout {
         self.note_opening(text);
         self.window.extend_from_slice(text);
         let (shape, window) = (&self.shape, &self.window);
-        // JSON has no zero byte, unless it is in UTF-16 or UTF-32. The first byte is only context,
-        // or the end of `filename` could pass for `name`.
-        let is_suspect = shape.is_json && text.contains(&0)
-            || self.is_object == Some(true) && JSON_KEY.is_match(window)
+        // JSON has no zero byte, unless it is in UTF-16 or UTF-32. Parts, which open with `--`, may
+        // have, and may name JSON as their `type`.
+        let is_wide = shape.is_json && self.opening != Some(b'-') && text.contains(&0);
+        // The first byte is only context, or the end of `filename` could pass for `name`.
+        let is_suspect = is_wide
+            || self.opening == Some(b'{') && JSON_KEY.is_match(window)
             || shape.is_form && IN_FORM.is_match(window)
             || shape.is_multipart && IN_PARTS.is_match_at(window, 1);
         self.window.drain(..self.window.len().saturating_sub(OVERLAP));
@@ -105,7 +107,7 @@ impl Lookout {
 
     fn note_opening(&mut self, text: &[u8]) {
         let mut marks = text.iter().filter(|it| !"\u{feff} \t\r\n".as_bytes().contains(it));
-        self.is_object = self.is_object.or_else(|| Some(*marks.next()? == b'{'));
+        self.opening = self.opening.or_else(|| marks.next().copied());
     }
 }
 
@@ -152,6 +154,7 @@ mod tests {
         for (kind, body) in [
             (form, "payment_method=card&method=a&text=the+_method%3D+field"),
             (parts, "name=\"file\"; filename=\"_method\"\r\n\r\n  def _method(self):"),
+            ("multipart/related; type=\"application/json\"", "--b\r\n\r\n\0\0\0\0"),
             ("text/plain", "a&_method=DELETE \"_method\""),
         ] {
             assert!(passes(kind, body).await, "{body}");
