@@ -174,6 +174,15 @@ def test_the_projects_grants_apply_until_the_copy_is_edited(project, folder):
         assert saved("[env]\nA = '5'\n") == {"A": "5"}
 
 
+def test_the_copy_of_a_private_manifest_is_private(project, folder):
+    (project / "counter.toml").write_text("[env]\nKEY = { secret = 'spelled-out' }\n")
+    (project / "counter.toml").chmod(0o600)
+    with Dev("project", cwd=project.parent) as dev:
+        assert dev.next_build()["state"] == "built"
+        serves(dev, 1)
+    assert (folder / "counter.toml").stat().st_mode & 0o777 == 0o600
+
+
 @pytest.mark.parametrize("how", ["added", "copied"])
 def test_another_component_of_that_name_is_not_replaced(project, folder, download, how):
     download.write_bytes(TWO)

@@ -1,5 +1,9 @@
 //! Putting a build into the tools folder, once it is known to load.
 
+use std::fs::Permissions;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
 use anyhow::{Context, Result, ensure};
 
 use super::grants;
@@ -42,6 +46,10 @@ pub(super) async fn install(project: &Project, tools: &ToolsFolder) -> Result<Op
 
     let text = if has_grants { read_text(&manifest)? } else { String::new() };
     tools.edit_manifest(&stem, |old| is_copied().then(|| grants::copy(&text, old)).transpose())?;
+    if has_grants && is_copied() {
+        keep_as_private(&installed, &manifest)
+            .with_context(|| format!("cannot set who may read {}", installed.display()))?;
+    }
     tools.install(&stem, &component, &source)?;
     Ok((has_grants && !is_copied()).then(|| {
         format!(
@@ -52,4 +60,10 @@ pub(super) async fn install(project: &Project, tools: &ToolsFolder) -> Result<Op
             stem.component_file()
         )
     }))
+}
+
+/// A manifest may spell out a secret, so nobody reads the copy who cannot read the original.
+fn keep_as_private(copy: &Path, original: &Path) -> std::io::Result<()> {
+    let mode = |path: &Path| path.metadata().map(|it| it.permissions().mode());
+    std::fs::set_permissions(copy, Permissions::from_mode(mode(copy)? & (mode(original)? | 0o700)))
 }
