@@ -78,9 +78,13 @@ def test_mounting_one_file_is_refused_with_a_way_that_works(folder, tmp_path_fac
 def test_mounts_are_mentioned_only_where_a_file_could_be_the_cause(folder, upstream):
     folder.add("unruly")
     assert "no mounts" in folder.call("unruly_read", {"path": "/etc/hosts"}).stderr
+    for message in ["File not found: a.txt", "ENOENT", "cannot open the folder /data"]:
+        assert "no mounts" in folder.call("unruly_fail", {"message": message}).stderr
     for function, arguments in [
         ("read", {}),
         ("fail", {"message": "no such city"}),
+        ("fail", {"message": 'ZodError: [{"path": ["file"], "message": "Invalid input"}]'}),
+        ("fail", {"message": "no such profile, or the amount was not found"}),
         ("fetch", {"url": f"{upstream.url}/file"}),
     ]:
         failed = folder.call(f"unruly_{function}", arguments)

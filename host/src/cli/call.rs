@@ -10,6 +10,7 @@ use anyhow::{Context, Result, bail};
 use belljar_telemetry::store::Store;
 use belljar_telemetry::terminal::notice;
 use belljar_telemetry::waterfall::{self, Detail};
+use regex::Regex;
 use rmcp::model::{CallToolResult, ContentBlock};
 use serde_json::{Map, Value};
 
@@ -96,12 +97,16 @@ pub async fn run(args: Args) -> Result<ExitCode> {
 
 /// The host does not see a path that is not mounted fail, so only the tool's words can tell.
 fn may_lack_a_file(outcome: &Outcome) -> bool {
-    const WORDS: [&str; 9] =
-        ["file", "director", "folder", "path", "mount", "enoent", "errno", "os error", "permi"];
+    const SYSTEM: &str = r"\b(enoent|eacces|eperm|erofs|errno|os error|pre-?open)";
+    // Alone, these are as likely to be the names of fields.
+    const THING: &str = r"\b(files?|director(y|ies)|folders?|paths?|mount(s|ed)?)\b";
+    const LACK: &str = "no such|not found|not exist|n't exist|denied|not permitted|read-only|\
+                        (cannot|could not|unable to|failed to) (open|read|write|find|list|create)";
     let Outcome::Failed(failure) = outcome else { return false };
     let said = failure.message.to_lowercase();
+    let says = |pattern| Regex::new(pattern).expect("it is valid").is_match(&said);
     matches!(failure.error_type, ErrorType::ToolError | ErrorType::Trap)
-        && WORDS.iter().any(|word| said.contains(word))
+        && (says(SYSTEM) || says(THING) && says(LACK))
 }
 
 fn parse(given: String) -> Result<Map<String, Value>> {
