@@ -1,6 +1,7 @@
 """The code in docs/python.md, and a Python project's questions, store and SQLite. One build."""
 
 import os
+import re
 import shutil
 import sqlite3
 import time
@@ -167,6 +168,35 @@ def test_an_errors_type_file_and_line_reach_the_console(project, tmp_path):
         eventually(lambda: "KeyError: 'name' (lasting.py:" in dev.call("my_sql", arguments))
 
 
+def test_an_errors_place_is_in_the_authors_code_and_not_the_templates(start):
+    host = start("[store]")
+    for name, kind in [("file", "FileNotFoundError"), ("import", "ModuleNotFoundError")]:
+        said = text(host.call("my_slip", {"name": name}))
+        assert re.fullmatch(rf"{kind}: .* \(lasting\.py:\d+, in slip\)", said)
+    assert "(lasting.py:" in text(stored(host, "update", "key", "not a function"))
+
+
+def test_a_value_that_is_not_whole_text_is_no_trap(start):
+    host = start()
+    assert value(host.call("my_slip", {"name": "attributes"})) == "done"
+    assert value(host.call("my_slip", {"name": "text"})) == "a\ufffd"
+    assert value(host.call("my_slip", {"name": "structure"})) == {"a\ufffd": ["a\ufffd"]}
+    failed = host.call("my_slip", {"name": "error"})
+    assert (error_type(failed), text(failed)) == ("tool_error", "a\ufffd")
+
+
+def test_the_client_gets_the_log_messages_that_it_asked_for(start):
+    host = start(era=LEGACY)
+    host.request("logging/setLevel", {"level": "info"})
+    assert not host.call("my_chatter").get("isError")
+
+    def logged():
+        said = [it["params"] for it in host.messages if it.get("method") == "notifications/message"]
+        return len(said) >= 2 and [(it["level"], it["data"]) for it in said]
+
+    assert host.until(logged) == [("warning", "Careful"), ("error", "{'code': 7}")]
+
+
 def test_a_file_is_written_to_a_mount(start, data):
     start(mount(data, write=True)).call("my_write", {"path": "/data/a.txt", "text": "Blåbær"})
     assert (data / "a.txt").read_text() == "Blåbær"
@@ -208,6 +238,10 @@ def test_the_stores_refusals_say_why(start):
     value(stored(host, "set", "word", "one"))
     for refused in [stored(host, "increment", "word"), stored(host, "set", "k" * 2000, 1)]:
         assert error_type(refused) == "tool_error" and "Error_" not in text(refused)
+    for operation, *rest in [["get"], ["set", 1], ["delete"], ["increment"], ["update", None]]:
+        assert "a key must be text, not int" in text(stored(host, operation, 12, *rest))
+    for by in [1.5, 2**63]:
+        assert "a counter takes a whole number" in text(stored(host, "increment", "n", by))
 
 
 def sql(host, *statements, path="/data/ops.db", **arguments):

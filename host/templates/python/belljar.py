@@ -24,6 +24,8 @@ Option = str | bool | Mapping[str, object]
 
 _HINTS = ["read_only", "destructive", "idempotent", "open_world"]
 _LOGGED_FRAMES = 20
+# The template's own modules. An error's place is in the code that called them.
+_PLUMBING = ["belljar", "bundle", "client", "database", "event_loop", "hints", "store", "web"]
 
 
 @dataclass(frozen=True)
@@ -134,14 +136,15 @@ def _output_schema(hint: Any) -> hints.Schema | None:
 
 def progress(done: float, total: float | None = None, message: str | None = None) -> None:
     """Tells the client how far the work is. `done` must grow from one report to the next."""
-    client.progress(float(done), None if total is None else float(total), message)
+    said = None if message is None else hints.text(message)
+    client.progress(float(done), None if total is None else float(total), said)
 
 
 def span(name: str, attributes: Mapping[str, str | float] | None = None) -> tracing.Span:
     """Opens a span, for use in `with`. Its attributes are always exported."""
-    opened = tracing.Span(name)
+    opened = tracing.Span(hints.text(name))
     pairs = (attributes or {}).items()
-    opened.set_attributes([tracing.Attribute(key, _value(value)) for key, value in pairs])
+    opened.set_attributes([tracing.Attribute(hints.text(key), _value(it)) for key, it in pairs])
     return opened
 
 
@@ -149,12 +152,12 @@ def _value(value: str | float) -> tracing.Value:
     match value:
         case bool():
             return tracing.Value_Boolean(value)
-        case int():
+        case int() if value.bit_length() < 64:
             return tracing.Value_Integer(value)
         case float():
             return tracing.Value_Real(value)
         case _:
-            return tracing.Value_Text(value)
+            return tracing.Value_Text(hints.text(value))
 
 
 class Tools(exports.Tools):
@@ -170,7 +173,7 @@ class Tools(exports.Tools):
         try:
             values = chosen.arguments.read(json.loads(arguments))
         except ValueError as error:
-            raise Err(types.Error_InvalidArguments(str(error))) from error
+            raise Err(types.Error_InvalidArguments(hints.text(error))) from error
         except Exception as error:  # A dataclass runs code of its own.
             raise Err(types.Error_Failed(_failure(error))) from error
         try:
@@ -199,7 +202,8 @@ def _output(result: object) -> Output:
 def _block(value: object) -> types.Content:
     if isinstance(value, Image):
         return types.Content_Image(types.Media(bytes(value.data), value.mime_type))
-    return types.Content_Text(value if isinstance(value, str) else json.dumps(hints.plain(value)))
+    data = hints.plain(value)
+    return types.Content_Text(data if isinstance(value, str) else json.dumps(data))
 
 
 def _outcome(error: BaseException) -> types.Error:
@@ -213,15 +217,17 @@ def _outcome(error: BaseException) -> types.Error:
 def _failure(error: BaseException) -> types.Failure:
     """Says where an unexpected error came from, and logs the way there."""
     if isinstance(error, ToolError):
-        return types.Failure(error.kind, str(error))
+        return types.Failure(hints.text(error.kind), hints.text(error))
     kind, project = type(error).__name__, os.path.dirname(__file__) + "/"
     frames = [(it.f_code, line) for it, line in traceback.walk_tb(error.__traceback__)]
+    plumbing = {f"{project}{name}.py" for name in _PLUMBING}
     places = [
         f"{code.co_filename.removeprefix(project)}:{line}, in {code.co_name}"
         for code, line in reversed(frames)
-        if code.co_filename not in (__file__, hints.__file__, database.__file__)
+        if code.co_filename not in plumbing
     ]
     # The log is always exported, so it leaves out the error's text, which may hold a user's data.
     tracing.log(tracing.Level.ERROR, "\n  at ".join([kind, *places[:_LOGGED_FRAMES]]), [])
-    own = [f" ({place})" for place in places if not place.startswith("/")]
-    return types.Failure(kind, f"{kind}: {error}{own[0] if own else ''}")
+    # Frozen and generated code has a name such as `<string>`.
+    own = [f" ({place})" for place in places if not place.startswith(("/", "<"))]
+    return types.Failure(kind, hints.text(f"{kind}: {error}{own[0] if own else ''}"))

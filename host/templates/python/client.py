@@ -39,7 +39,7 @@ def can_ask(kind: Kind) -> bool:
 
 def log(level: Literal["debug", "info", "warn", "error"], message: str) -> None:
     """Sends the client a log message, if it asked for this level."""
-    host.notify(tracing.Level[level.upper()], message)
+    host.notify(tracing.Level[level.upper()], hints.text(message))
 
 
 def confirm(key: str, message: str) -> bool:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -138,6 +139,12 @@ def _is_whole(value: object) -> bool:
     return isinstance(value, float) and value.is_integer()
 
 
+def text(value: object) -> str:
+    """Text that the host can take. Another type, or half of a surrogate pair, would be a trap."""
+    whole = value if isinstance(value, str) else str(value)
+    return whole if whole.isascii() else re.sub(r"[\ud800-\udfff]", "\ufffd", whole)
+
+
 def plain(value: Any) -> Any:
     """The value in JSON's own types."""
     match value:
@@ -145,14 +152,16 @@ def plain(value: Any) -> Any:
             return plain(value.value)
         case float() if not math.isfinite(value):
             return None
-        case None | str() | int() | float():
+        case None | int() | float():
             return value
+        case str():
+            return text(value)
         case date() | time():
             return value.isoformat()
         case timedelta():
             return value.total_seconds()
         case Decimal() | UUID() | PurePath():
-            return str(value)
+            return text(value)
         case Mapping():
             return {plain(key): plain(it) for key, it in value.items()}
         case _ if dataclasses.is_dataclass(value):

@@ -16,19 +16,19 @@ from belljar import ToolError
 def get(key: str, default: Any = None) -> Any:
     """The value, in JSON's own types: a dataclass comes back as a dict, and a date as text."""
     with _bucket() as bucket:
-        return _decode(bucket.get(key), default)
+        return _decode(bucket.get(_key(key)), default)
 
 
 def set(key: str, value: object) -> None:
     """Takes whatever a tool may return as structured output."""
     with _bucket() as bucket:
-        bucket.set(key, _encode(value))
+        bucket.set(_key(key), _encode(value))
 
 
 def delete(key: str) -> None:
     """Does nothing if the key is not there."""
     with _bucket() as bucket:
-        bucket.delete(key)
+        bucket.delete(_key(key))
 
 
 def keys() -> list[str]:
@@ -44,8 +44,10 @@ def keys() -> list[str]:
 
 def increment(key: str, by: int = 1) -> int:
     """Adds to a counter that starts at 0, and gives the new count. No other call's is lost."""
+    if not isinstance(by, int) or by.bit_length() >= 64:
+        raise TypeError(f"a counter takes a whole number of up to 63 bits, not {by!r}")
     with _bucket() as bucket:
-        return atomics.increment(bucket, key, by)
+        return atomics.increment(bucket, _key(key), by)
 
 
 def update(key: str, change: Callable[[Any], object], default: Any = None) -> Any:
@@ -54,7 +56,7 @@ def update(key: str, change: Callable[[Any], object], default: Any = None) -> An
     If another call wrote the key meanwhile, `change` runs again, so it should do nothing else.
     """
     with _bucket() as bucket:
-        attempt = atomics.Cas.new(bucket, key)
+        attempt = atomics.Cas.new(bucket, _key(key))
         while True:
             # A copy of the default, since `change` may alter what it is given.
             value = _encode(change(json.loads(attempt.current() or _encode(default))))
@@ -77,6 +79,12 @@ def _bucket() -> Iterator[host.Bucket]:
             raise ToolError("StoreFailed", error.value.value) from None
         message = "the manifest has no [store], or this call is read-only"
         raise ToolError("StoreDenied", message) from None
+
+
+def _key(key: object) -> str:
+    if not isinstance(key, str):
+        raise TypeError(f"a key must be text, not {type(key).__name__}")
+    return hints.text(key)
 
 
 def _encode(value: object) -> bytes:

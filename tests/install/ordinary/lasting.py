@@ -2,6 +2,8 @@
 
 import asyncio
 import contextlib
+import importlib
+import json
 import sqlite3
 import time
 from pathlib import Path
@@ -10,7 +12,7 @@ from typing import Any
 import client
 import database
 import store
-from belljar import ToolError, tool
+from belljar import ToolError, progress, span, tool
 
 
 @tool
@@ -83,3 +85,31 @@ def sql(
     elif then == "raise":
         raise KeyError("name")
     return {"rows": rows[-1]}
+
+
+@tool
+def chatter() -> None:
+    """Logs to the client."""
+    client.log("debug", "Too fine")
+    client.log("warn", "Careful")
+    client.log("error", {"code": 7})
+
+
+@tool
+def slip(name: str) -> Any:
+    """Makes one of the slips that no type checker was there to stop."""
+    half = json.loads(r'"a\ud83d"')
+    match name:
+        case "file":
+            Path("/absent").read_text()
+        case "import":
+            importlib.import_module("absent")
+        case "attributes":
+            with span("work", {"user": None, "ids": [1], "huge": 1 << 70}):
+                progress(1, 2, 3)
+            return "done"
+        case "text":
+            return half
+        case "structure":
+            return {half: [half]}
+    raise ToolError("Half", half)
