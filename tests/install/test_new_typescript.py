@@ -263,6 +263,14 @@ def test_the_store_loses_no_update_from_two_hosts_and_outlasts_them(under, serve
     assert "MiB" in text(host.call("my_kept", {"set": "a", "size": 1 << 20}))
 
 
+def test_a_missing_key_and_a_step_that_would_wrap_are_refused(under):
+    host = under("[store]\n")
+    assert "a key must be text, not undefined" in text(host.call("my_tally", {"by": 1}))
+    for by in [1.5, 2.0**63]:
+        assert "takes a whole number" in text(host.call("my_tally", {"key": "n", "by": by}))
+    assert host.call("my_tally", {"key": "n", "by": -2})["structuredContent"] == {"result": -2}
+
+
 def test_the_store_needs_its_grant(js):
     refused = js.call("note", text="x")
     assert error_type(refused) == "denied" and "store" in text(refused)

@@ -11,6 +11,18 @@ const encode = (value) => encodeUtf8(toJson(value));
 /** @param {Uint8Array | null} bytes */
 const decode = (bytes) => (bytes ? JSON.parse(decodeUtf8(bytes)) : undefined);
 
+/** Or every missing argument would share the key "undefined". @param {unknown} key */
+function named(key) {
+  if (typeof key !== "string") throw new TypeError(`a key must be text, not ${typeof key}`);
+  return text(key);
+}
+
+/** One past 64 bits would wrap around on its way to the host. @param {number} by */
+function step(by) {
+  if (Number.isSafeInteger(by)) return BigInt(by);
+  throw new TypeError(`a counter takes a whole number of up to 53 bits, not ${by}`);
+}
+
 /** @template T @param {(bucket: Project.Bucket) => T} work */
 function inBucket(work) {
   try {
@@ -53,16 +65,16 @@ function allKeys(bucket) {
 
 export const store = {
   /** @param {string} key */
-  get: (key) => inBucket((bucket) => decode(bucket.get(text(key)))),
+  get: (key) => inBucket((bucket) => decode(bucket.get(named(key)))),
   /** @param {string} key @param {unknown} value */
-  set: (key, value) => void inBucket((bucket) => bucket.set(text(key), encode(value))),
+  set: (key, value) => void inBucket((bucket) => bucket.set(named(key), encode(value))),
   /** @param {string} key */
-  delete: (key) => void inBucket((bucket) => bucket.delete(text(key))),
+  delete: (key) => void inBucket((bucket) => bucket.delete(named(key))),
   keys: () => inBucket(allKeys),
   /** @param {string} key */
   increment: (key, by = 1) =>
-    inBucket((bucket) => Number(atomics.increment(bucket, text(key), BigInt(by)))),
+    inBucket((bucket) => Number(atomics.increment(bucket, named(key), step(by)))),
   /** @param {string} key @param {(old: unknown) => unknown} change */
   update: (key, change) =>
-    inBucket((bucket) => swapUntilDone(atomics.Cas.new(bucket, text(key)), change)),
+    inBucket((bucket) => swapUntilDone(atomics.Cas.new(bucket, named(key)), change)),
 };

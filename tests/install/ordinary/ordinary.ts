@@ -157,3 +157,9 @@ export const kept = tool({
     return store.keys().map((key) => [key, store.get(key)]);
   },
 });
+
+export const tally = tool({
+  description: "Counts, under a key that may be missing.",
+  input: z.object({ key: z.string().optional(), by: z.number() }),
+  run: ({ key, by }, { store }) => store.increment(key as string, by),
+});
