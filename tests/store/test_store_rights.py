@@ -60,6 +60,11 @@ def test_inspect_and_add_name_the_grant(folder):
     assert refused.returncode != 0 and "`lots` is not a size" in refused.stderr
 
 
+def test_a_grant_that_is_not_a_table_says_how_to_write_it(folder):
+    folder.add("keeper", "store = true\n")
+    assert "write [store] on a line of its own" in folder.listing()["keeper.wasm"]["error"]
+
+
 def test_a_read_only_tool_reads_and_changes_nothing(keeper):
     does(keeper(), "count", key="n")
     changes = {

@@ -23,7 +23,7 @@ const USUAL_MIB: u64 = 16;
 
 /// Keys and values that last between calls, restarts and updates, through wasi:keyvalue.
 #[derive(Clone, Copy, Debug, PartialEq, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "a table: write [store] on a line of its own")]
 pub struct StoreGrant {
     /// How much they may take. Default "16MiB".
     pub size: Size,
