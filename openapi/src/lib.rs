@@ -10,7 +10,6 @@ mod request;
 mod result;
 
 pub use self::describe::{Api, Credential, Skipped};
-pub use self::document::MAX_DESCRIPTION_BYTES;
 pub use self::operation::{Operation, SELECT};
 pub use self::request::{BaseUrl, add_to_query};
 pub use self::result::{ApiResponse, Budget, Content, Narrowing, check_filter};

@@ -6,11 +6,8 @@ from threading import Event
 
 import pytest
 from http_client import ALICE, BOB, Client, callers, ready
-from support import ERAS, error_type, eventually, run, text
-
-
-def resident_mebibytes(host) -> float:
-    return int(run("ps", "-o", "rss=", "-p", str(host.process.pid)).stdout) / 1024
+from support import ERAS, error_type, eventually, text
+from support.usage import MIB, resident
 
 
 @pytest.mark.parametrize("era", ERAS)
@@ -21,7 +18,7 @@ def test_a_thousand_open_connections_are_served_in_bounded_memory(folder, serve_
     folder.settings(callers())
     host = ready(serve_http())
     assert text(Client(host.base, ALICE).echo().result) == "hi"
-    before = resident_mebibytes(host)
+    before = resident(host)
 
     clients = [Client(host.base, ALICE).speaking(era) for _ in range(1000)]
     for turn in range(3):
@@ -29,7 +26,7 @@ def test_a_thousand_open_connections_are_served_in_bounded_memory(folder, serve_
         for client, said in zip(clients, words, strict=True):
             client.send("tools/call", {"name": "echo", "arguments": {"text": said}})
         assert [text(client.finish().result) for client in clients] == words
-    assert resident_mebibytes(host) - before < 400
+    assert resident(host) - before < 400 * MIB
 
 
 def test_a_caller_over_its_rate_takes_no_place_in_a_tool_s_queue(folder, serve_http, upstream):

@@ -8,7 +8,6 @@ use std::cell::Cell;
 use percent_encoding::percent_decode_str;
 
 pub use self::node::Node;
-pub use self::read::MAX_DESCRIPTION_BYTES;
 use crate::clipped;
 
 const MAX_REFERENCES_IN_A_ROW: usize = 32;

@@ -10,7 +10,7 @@ use serde_saphyr::{DuplicateKeyPolicy, NonFiniteFloatPolicy};
 use super::Node;
 use crate::clipped;
 
-pub const MAX_DESCRIPTION_BYTES: usize = 64 << 20;
+const MAX_DESCRIPTION_BYTES: usize = 64 << 20;
 const MAX_VALUES: usize = 2_000_000;
 const MAX_DEPTH: usize = 100;
 /// Keys, values and brackets that YAML's aliases may repeat, in all.
