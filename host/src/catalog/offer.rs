@@ -18,6 +18,8 @@ use crate::settings::Record;
 use crate::source::{Kind, Offered, Pattern, Skipped, Source};
 use crate::throttle::Throttle;
 
+const HIGH_CONCURRENCY: usize = 32;
+
 /// One version of a stem, ready to be called. Calls in flight keep it alive.
 pub struct Component {
     pub stem: String,
@@ -176,6 +178,14 @@ fn listed<L>(listing: L, item: Item) -> Arc<Listed<L>> {
 }
 
 impl Component {
+    /// Whether its calls share no instance, and meet no low `concurrency` and no rate, by which a
+    /// client could tell in which order they began.
+    pub fn runs_in_any_order(&self) -> bool {
+        !self.sandbox.keeps_instances()
+            && self.queue.capacity >= HIGH_CONCURRENCY
+            && self.throttle.is_none()
+    }
+
     pub fn digest(&self) -> &str {
         &self.source.describe().digest
     }

@@ -33,6 +33,10 @@ impl Unanswered {
         self.take(id).and_then(|(_, cancel)| cancel).inspect(CancellationToken::cancel);
     }
 
+    pub fn count(&self) -> usize {
+        self.requests.lock().len()
+    }
+
     pub fn cancel_all(&self) {
         let requests = self.requests.lock();
         requests.values().filter_map(|(_, cancel)| cancel.as_ref()).for_each(|it| it.cancel());

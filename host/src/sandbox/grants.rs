@@ -96,6 +96,10 @@ impl Sandbox {
         Some(instances.of(caller()?, account, self.expected_memory()))
     }
 
+    pub fn keeps_instances(&self) -> bool {
+        self.lifetime != Lifetime::Fresh
+    }
+
     pub fn evict_idle_instances(&self) {
         self.holdings.instances.evict_where(Idle::is_long_unused);
     }

@@ -61,7 +61,7 @@ pub use self::limits::{LimitSettings, Limits};
 pub use self::memory::{Account, Budget, Reservation};
 pub use self::program::{Program, ProgramLoader, on_own_thread};
 pub use self::queue::{MAX_QUEUED_CALLS, NoTurn, Queue, Turn};
-pub use self::scheduler::{MAX_BLOCKING_THREADS, workers};
+pub use self::scheduler::{MAX_BLOCKING_THREADS, second_thread, workers};
 pub use self::state::State;
 pub use self::store::Store;
 pub use self::tape::{Departure, Effects, Mask, Tape};

@@ -3,6 +3,7 @@
 //! A hand-off between threads costs more than a short call, so a call starts on the thread that
 //! read its request. One that proves heavy moves to the workers, where it delays no transport.
 
+use std::cell::Cell;
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
@@ -11,7 +12,7 @@ use std::task::{Context, Poll};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use tokio::runtime::{Builder, Runtime};
+use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -39,6 +40,30 @@ pub fn workers() -> &'static Runtime {
         builder.build().expect("threads can be started")
     });
     &WORKERS
+}
+
+thread_local!(static IS_SECOND_THREAD: Cell<bool> = const { Cell::new(false) });
+
+/// Takes half of a busy stdio client's calls. The workers would pass each one back and forth, which
+/// costs more than the second core gains. None if there is no second core.
+pub fn second_thread() -> Option<&'static Handle> {
+    static THREAD: LazyLock<Option<Handle>> = LazyLock::new(|| {
+        (workers().metrics().num_workers() > 1).then_some(())?;
+        let mut builder = Builder::new_current_thread();
+        let runtime =
+            builder.max_blocking_threads(MAX_BLOCKING_THREADS).enable_all().build().ok()?;
+        let handle = runtime.handle().clone();
+        let serve = move || {
+            IS_SECOND_THREAD.set(true);
+            runtime.block_on(std::future::pending::<()>());
+        };
+        thread::Builder::new().name("second".into()).spawn(serve).ok().map(|_| handle)
+    });
+    THREAD.as_ref()
+}
+
+pub(super) fn is_second_thread() -> bool {
+    IS_SECOND_THREAD.get()
 }
 
 /// How one component uses the processor.

@@ -23,13 +23,23 @@ pub(super) struct Lines {
     start: usize,
     /// How far that line is known to have no end.
     searched: usize,
+    /// Whole lines in the buffer.
+    unread: usize,
     too_long: bool,
     ended: bool,
 }
 
 impl Lines {
     pub fn new(input: Input) -> Self {
-        Self { input, buffer: Vec::new(), start: 0, searched: 0, too_long: false, ended: false }
+        Self {
+            input,
+            buffer: Vec::new(),
+            start: 0,
+            searched: 0,
+            unread: 0,
+            too_long: false,
+            ended: false,
+        }
     }
 
     /// None at the end of input. It loses nothing if it is dropped while it waits.
@@ -39,6 +49,7 @@ impl Lines {
                 .map(|at| self.searched + at + 1);
             let (start, end) = (self.start, newline.unwrap_or(self.buffer.len()));
             self.searched = end;
+            self.unread -= usize::from(newline.is_some());
             self.too_long |= end - start > MAX_REQUEST_BYTES + b"\r\n".len();
             if newline.is_some() || self.ended && end > start {
                 self.start = end;
@@ -61,11 +72,17 @@ impl Lines {
         }
     }
 
+    /// How many more lines can be had without waiting.
+    pub fn unread(&self) -> usize {
+        self.unread
+    }
+
     async fn fill(&mut self) {
         self.buffer.drain(..self.start);
         (self.start, self.searched) = (0, self.searched - self.start);
         self.buffer.reserve(READ_BYTES);
         self.ended = !matches!(self.input.read_buf(&mut self.buffer).await, Ok(1..));
+        self.unread = memchr::memchr_iter(b'\n', &self.buffer[self.searched..]).count();
     }
 }
 

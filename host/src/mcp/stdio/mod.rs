@@ -1,5 +1,6 @@
-//! MCP over standard input and output, on one thread.
+//! MCP over standard input and output.
 
+mod calls;
 mod lines;
 mod outbox;
 mod session_shortcut;
@@ -9,24 +10,23 @@ use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use anyhow::Result;
-use futures::future::BoxFuture;
+use futures::FutureExt;
 use rmcp::model::{
     ClientJsonRpcMessage, ClientNotification, GetExtensions, JsonRpcMessage, ProtocolVersion,
-    RequestId, ServerJsonRpcMessage, ServerResult,
+    ServerJsonRpcMessage, ServerResult,
 };
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
 use rmcp::{Peer, RoleServer, ServiceExt};
 use tokio_util::sync::CancellationToken;
 
+use self::calls::{Call, Calls, Replies};
 use self::lines::{Line, Lines};
-use self::outbox::Outbox;
 use super::Handler;
 use super::delivery::Delivery;
 use super::message::{self, Parsed, ToolCall};
 use super::request_info::Origin;
-use super::shortcut::{self, Shortcut};
-use super::unanswered::Unanswered;
+use super::shortcut::Shortcut;
 use crate::invoke::Host;
 
 /// After this many messages the writer gets a turn, so that replies flow while more is read.
@@ -37,22 +37,23 @@ const LAST_WRITE: Duration = Duration::from_secs(5);
 /// Serves until the input has ended and every request is answered, the client goes, or `stop`.
 pub async fn serve(host: Arc<Host>, stop: CancellationToken) -> Result<()> {
     let (input, output, _restore) = streams::open()?;
-    let outbox = Arc::new(Outbox::default());
-    let (writer, client_gone) = (outbox.clone(), stop.clone());
+    let replies = Arc::<Replies>::default();
+    let (writer, client_gone) = (replies.clone(), stop.clone());
     let writing = tokio::spawn(async move {
-        writer.write_to(output).await;
+        writer.outbox.write_to(output).await;
         client_gone.cancel();
     });
     let session = stop.child_token();
+    let (ended, running) = (session.clone().cancelled_owned(), replies.clone());
+    tokio::spawn(ended.map(move |()| running.unanswered.cancel_all()));
     let (handler, peer) = (Arc::new(Handler::new(host.clone())), Arc::new(OnceLock::new()));
-    let unanswered = Arc::<Unanswered>::default();
     let transport = Stdio {
         host,
         handler: handler.clone(),
         peer: peer.clone(),
         lines: Lines::new(input),
-        outbox: outbox.clone(),
-        unanswered: unanswered.clone(),
+        replies: replies.clone(),
+        calls: Calls::new(replies.clone()),
         session: session.clone(),
         batched: 0,
         has_asked: false,
@@ -70,9 +71,8 @@ pub async fn serve(host: Arc<Host>, stop: CancellationToken) -> Result<()> {
         Err(error) => Err(error.into()),
     };
     session.cancel();
-    unanswered.cancel_all();
     tokio::select! {
-        () = outbox.is_empty() => {}
+        () = replies.outbox.is_empty() => {}
         _ = writing => {}
         () = tokio::time::sleep(if stop.is_cancelled() { LAST_WRITE / 10 } else { LAST_WRITE }) => {}
     }
@@ -84,8 +84,8 @@ struct Stdio {
     handler: Arc<Handler>,
     peer: Arc<OnceLock<Peer<RoleServer>>>,
     lines: Lines,
-    outbox: Arc<Outbox>,
-    unanswered: Arc<Unanswered>,
+    replies: Arc<Replies>,
+    calls: Calls,
     session: CancellationToken,
     batched: usize,
     has_asked: bool,
@@ -106,14 +106,18 @@ impl Stdio {
         match &mut message {
             JsonRpcMessage::Request(request) => {
                 let delivery = Arc::<Delivery>::default();
-                self.unanswered.add(request.id.clone(), delivery.clone(), None);
+                self.replies.unanswered.add(request.id.clone(), delivery.clone(), None);
                 request.request.extensions_mut().insert(delivery);
             }
             JsonRpcMessage::Notification(notification) => {
                 if let ClientNotification::CancelledNotification(cancelled) =
                     &notification.notification
                 {
-                    cancelled.params.request_id.iter().for_each(|id| self.unanswered.cancel(id));
+                    cancelled
+                        .params
+                        .request_id
+                        .iter()
+                        .for_each(|id| self.replies.unanswered.cancel(id));
                 }
             }
             // rmcp would end a session that opens with an answer to nothing.
@@ -124,57 +128,38 @@ impl Stdio {
     }
 
     /// Gives the call back if it can take none.
-    fn take_shortcut(&self, call: Box<ToolCall>) -> Option<Box<ToolCall>> {
+    fn take_shortcut(&mut self, call: Box<ToolCall>) -> Option<Box<ToolCall>> {
         let (snapshot, id) = (self.host.catalog().snapshot(), call.id.clone());
+        let in_any_order = snapshot
+            .tools
+            .get(&call.params.name)
+            .is_some_and(|it| it.component.runs_in_any_order());
         let taken = match &self.session_protocol {
             Some(protocol) => Shortcut::in_session(&snapshot.tools, call, protocol),
             None => Err(call),
         };
         let peer = self.peer.get().filter(|_| self.session_protocol.is_some());
-        match (taken.or_else(|call| Shortcut::stateless(&snapshot.tools, call)), peer) {
-            (Ok(mut shortcut), _) => self.start(id, |cancel, delivery| {
+        let call = match (taken.or_else(|call| Shortcut::stateless(&snapshot.tools, call)), peer) {
+            (Ok(mut shortcut), _) => {
                 let host = self.host.clone();
-                Box::pin(async move {
+                Call::new(id, |cancel, delivery| async move {
                     let info = shortcut.info(&host, Origin::of(None), cancel);
                     shortcut.answer(&host, info, &delivery).await
                 })
-            }),
+            }
             (Err(call), Some(peer)) if session_shortcut::takes(&call) => {
                 let (handler, peer) = (self.handler.clone(), peer.clone());
-                self.start(id, |cancel, delivery| {
-                    Box::pin(async move {
-                        session_shortcut::answer(&handler, peer, call, cancel, &delivery).await
-                    })
-                });
+                Call::new(id, |cancel, delivery| async move {
+                    session_shortcut::answer(&handler, peer, call, cancel, &delivery).await
+                })
             }
             (Err(call), _) => return Some(call),
+        };
+        match in_any_order {
+            true => self.calls.start_anywhere(call, self.lines.unread()),
+            false => self.calls.start_here(call),
         }
         None
-    }
-
-    fn start(
-        &self,
-        id: RequestId,
-        answer: impl FnOnce(
-            CancellationToken,
-            Arc<Delivery>,
-        ) -> BoxFuture<'static, ServerJsonRpcMessage>,
-    ) {
-        let (cancel, delivery) = (CancellationToken::new(), Arc::<Delivery>::default());
-        let mut answering = answer(cancel.clone(), delivery.clone());
-        if let Some(ended) = shortcut::begin(&mut answering) {
-            ended.iter().for_each(|reply| drop(self.outbox.push(reply, Some(delivery.clone()))));
-            return;
-        }
-        self.unanswered.add(id.clone(), delivery.clone(), Some(cancel.clone()));
-        let (outbox, unanswered) = (self.outbox.clone(), self.unanswered.clone());
-        tokio::spawn(async move {
-            let reply = answering.await;
-            if !cancel.is_cancelled() {
-                outbox.push(&reply, Some(delivery)).ok();
-            }
-            unanswered.remove(&id);
-        });
     }
 }
 
@@ -198,21 +183,25 @@ impl Transport<RoleServer> for Stdio {
         }
         self.has_asked |= matches!(message, JsonRpcMessage::Request(_));
         self.has_answered |= matches!(message, JsonRpcMessage::Response(_));
-        let delivery = answered.and_then(|id| self.unanswered.remove(id));
-        let (pushed, outbox) = (self.outbox.push(&message, delivery), self.outbox.clone());
+        let delivery = answered.and_then(|id| self.replies.unanswered.remove(id));
+        let (pushed, replies) =
+            (self.replies.outbox.push(&message, delivery), self.replies.clone());
         async move {
-            outbox.has_room().await;
+            replies.outbox.has_room().await;
             pushed
         }
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         loop {
+            if self.batched >= BATCH || self.lines.unread() == 0 {
+                self.calls.hand_over();
+            }
             if self.batched >= BATCH {
                 tokio::task::yield_now().await;
                 self.batched = 0;
             }
-            self.outbox.has_room().await;
+            self.replies.outbox.has_room().await;
             let Some(line) = self.lines.next().await else { break };
             self.batched += 1;
             let parsed = match line {
@@ -221,15 +210,18 @@ impl Transport<RoleServer> for Stdio {
                 Line::TooLong(ends) => Err(message::oversized(ends).into()),
             };
             match parsed.map(|parsed| self.dispatch(parsed)) {
-                Ok(Some(message)) => return Some(message),
+                Ok(Some(message)) => {
+                    self.calls.hand_over();
+                    return Some(message);
+                }
                 Ok(None) => {}
-                Err(refusal) => drop(self.outbox.push(&refusal, None)),
+                Err(refusal) => drop(self.replies.outbox.push(&refusal, None)),
             }
         }
         // Once rmcp hears of the end, it gives calls only 5 s.
         self.host.drain();
         tokio::select! {
-            () = self.unanswered.is_empty() => {}
+            () = self.replies.unanswered.is_empty() => {}
             () = streams::output_closed() => self.session.cancel(),
         }
         None

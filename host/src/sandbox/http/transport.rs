@@ -20,6 +20,7 @@ use wasmtime_wasi_http::Error;
 
 use super::address::{self, LookupError, Resolver};
 use crate::config::USER_AGENT;
+use crate::sandbox::scheduler::is_second_thread;
 
 const MAX_CONNECT_TIME: Duration = Duration::from_secs(30);
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
@@ -52,8 +53,9 @@ pub(super) async fn client(
     connection: Connection,
 ) -> Result<&'static Client, Error> {
     static PROXIES: LazyLock<Matcher> = LazyLock::new(Matcher::from_env);
-    static CLIENTS: [[[OnceCell<Client>; 2]; 2]; 3] =
-        [const { [const { [const { OnceCell::const_new() }; 2] }; 2] }; 3];
+    type ByRoute = [[[OnceCell<Client>; 2]; 2]; 3];
+    /// A connection is driven by the thread that opened it, so the second thread has its own.
+    static CLIENTS: LazyLock<[ByRoute; 2]> = LazyLock::new(Default::default);
 
     let origin =
         url.origin().ascii_serialization().parse().map_err(|_| Error::HttpRequestUriInvalid)?;
@@ -63,7 +65,8 @@ pub(super) async fn client(
         false => Route::PublicOnly,
     };
     let tls = url.scheme() == "https" || matches!(route, Route::Proxy);
-    let cell = &CLIENTS[route as usize][usize::from(tls)][connection as usize];
+    let cell = &CLIENTS[usize::from(is_second_thread())][route as usize][usize::from(tls)]
+        [connection as usize];
     let built = cell.get_or_try_init(|| async move {
         // Reading the system's roots takes a while.
         let built = tokio::task::spawn_blocking(move || build(route, tls, connection)).await;
