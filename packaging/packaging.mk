@@ -8,7 +8,7 @@ MATURIN := target/maturin-env
 
 # The benchmark measures this same build.
 programs:
-	cargo build --profile $(PROFILE) --workspace
+	cargo build --profile $(PROFILE) --workspace --bins
 
 dist: programs tools ## Build the wheel and the npm packages into target/packages/
 	@$(MAKE) --no-print-directory package
