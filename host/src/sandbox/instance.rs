@@ -87,6 +87,11 @@ impl Environment {
             state.call.set(None);
             state.memory.reservation.keep(state.memory.held);
             *kept.idle.lock() = Some(Idle { store, instance, version, since: Instant::now() });
+        } else {
+            // It stands for the result, which is counted only once the call's own thread has it.
+            let nothing = self.sandbox.holdings.account.charge(0);
+            let held = std::mem::replace(&mut store.data_mut().memory.reservation, nothing);
+            self.provide_memory(held, 0);
         }
         Ok(output)
     }
