@@ -218,3 +218,16 @@ def test_fields_that_are_left_out_take_none_of_the_hosts_memory(folder, serve):
     before = peak(host)
     assert error_type(host.call("it_run", {"items": [{}] * 20_000})) == "trap"
     assert peak(host) < before + 64 * MIB
+
+
+def test_results_of_many_small_values_wait_for_memory(folder, serve):
+    folder.settings('total_memory = "256MiB"')
+    folder.write("it.toml", '[limits]\ntimeout = "10m"')
+    body = "(result i32) (call $bytes (i32.const 2048) (i32.const 300000))"
+    folder.write("it.wasm", component("(result (list bool))", body))
+    host = serve()
+    assert error_type(host.call("it_run")) is None
+    before = peak(host)
+    ids = [host.start_call("it_run") for _ in range(30)]
+    assert [error_type(host.result(id)) for id in ids] == [None] * 30
+    assert peak(host) < before + 256 * MIB

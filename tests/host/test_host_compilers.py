@@ -52,6 +52,19 @@ def test_the_list_does_not_wait_for_a_slow_compile_which_is_announced(folder, se
     eventually(lambda: "slow_ping" in host.tools())
 
 
+def test_a_resource_is_not_unknown_while_it_may_be_compiling(folder, serve, tmp_path):
+    folder.add("conformance")
+    host = serve(env=cache(tmp_path))
+    [compiler] = eventually(lambda: children(host))
+    os.kill(compiler, signal.SIGSTOP)
+    try:
+        reading = host.start("resources/read", {"uri": "test://template/ab/data"})
+        assert host.tools() == {}
+    finally:
+        os.kill(compiler, signal.SIGCONT)
+    assert host.result(reading)["contents"]
+
+
 def test_a_large_compile_outlives_a_killed_host(folder, serve, tmp_path):
     folder.write("tool.wasm", padded(component("conformance").read_bytes(), 0))
     host = serve(env=cache(tmp_path))

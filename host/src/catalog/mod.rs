@@ -1,6 +1,7 @@
 //! The folder, as named tools, prompts and resources that follow its files.
 
 mod entry;
+mod heap;
 mod inspect;
 mod manifest;
 mod mount_guard;
@@ -115,7 +116,10 @@ impl Catalog {
     pub async fn settled(&self, request: &Request) -> Arc<Snapshot> {
         match request {
             Request::CallTool { .. } => self.when(|snapshot| snapshot.settles(request)).await,
-            _ => self.listable().await,
+            _ => {
+                self.listable().await;
+                self.when(|snapshot| snapshot.ready || snapshot.find(request).is_some()).await
+            }
         }
     }
 

@@ -13,6 +13,7 @@ use belljar_telemetry::Telemetry;
 use tokio::sync::watch;
 
 use super::entry::Entry;
+use super::heap::{Heap, return_freed_memory};
 use super::mount_guard::{MountGuard, Refusals};
 use super::offer::{Offer, Parts};
 use super::publish::{Publisher, announce};
@@ -24,7 +25,6 @@ use crate::settings::{self, SettingsFile};
 use crate::source::{Loader, MAX_OFFERS, Source};
 
 const LOOK_EVERY: Duration = Duration::from_millis(400);
-const WORTH_RETURNING: u64 = 16 << 20;
 
 type Loaded = (String, Arc<Account>, Result<Arc<dyn Source>>);
 
@@ -46,13 +46,14 @@ impl Watcher {
         let (done, finished) = mpsc::channel();
         let (mut publisher, mut ready) = (Publisher::default(), false);
         let (mut changed, mut next_look) = (true, Instant::now());
-        let mut refused = Refusals::new();
+        let (mut refused, mut heap) = (Refusals::new(), Heap::new());
         while !snapshots.is_closed() {
             if Instant::now() >= next_look {
                 if self.look() {
                     (changed, refused) = (true, self.refusals());
                 }
-                self.tidy();
+                self.evict_idle_instances();
+                heap.tidy(&self.budget);
                 next_look = Instant::now() + LOOK_EVERY;
             }
             if std::mem::take(&mut changed) {
@@ -118,13 +119,9 @@ impl Watcher {
         changed
     }
 
-    /// Ends idle instances, and gives the system back what a burst of calls has freed.
-    fn tidy(&self) {
+    fn evict_idle_instances(&self) {
         let offers = self.entries.values().filter_map(Entry::offered);
         offers.for_each(|offer| offer.component.sandbox.evict_idle_instances());
-        if self.budget.has_fallen_by(WORTH_RETURNING) {
-            return_freed_memory();
-        }
     }
 
     fn start_loads(&mut self, refused: &Refusals, done: &mpsc::Sender<Loaded>) {
@@ -204,11 +201,4 @@ impl Watcher {
             |entry: &Entry| Some((entry.stem.clone(), guard.check(entry.mounts()).err()?));
         self.entries.values().filter_map(refusal).collect()
     }
-}
-
-/// The allocator would keep it for as long as the host is idle.
-#[expect(unsafe_code, reason = "the allocator has no safe binding for this")]
-fn return_freed_memory() {
-    // SAFETY: it takes no pointer, and may be called from any thread at any time.
-    unsafe { libmimalloc_sys::mi_collect(true) };
 }

@@ -63,6 +63,22 @@ impl State {
     pub fn environment(&self) -> Option<Environment> {
         self.call.environment()
     }
+
+    /// Waits until the host has this much memory for the call's result, unless it never will.
+    pub async fn make_room_for_result(&mut self, bytes: usize) {
+        if let Some(environment) = self.environment() {
+            self.memory.reservation.grow_by(bytes as u64, &environment.precedence).await;
+        }
+    }
+
+    /// Counts a result that the host has already made.
+    pub fn count_result(&mut self, bytes: usize) {
+        if let Some(environment) = self.environment() {
+            self.memory
+                .reservation
+                .absorb(environment.sandbox.holdings.account.charge(bytes as u64));
+        }
+    }
 }
 
 impl Drop for State {

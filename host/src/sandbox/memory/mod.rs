@@ -76,6 +76,11 @@ impl Budget {
         self.ledger.used.load(SeqCst)
     }
 
+    /// Whether calls and their results hold over a quarter of the total.
+    pub fn is_busy(&self) -> bool {
+        self.used().saturating_sub(self.ledger.kept.load(SeqCst)) > self.total.load(SeqCst) / 4
+    }
+
     /// Whether use is `bytes` below its peak. If so, the peak is counted anew from here.
     pub fn has_fallen_by(&self, bytes: u64) -> bool {
         let used = self.used();
@@ -202,6 +207,10 @@ impl Reservation {
             self.stop_counting_as_input();
         }
         grown
+    }
+
+    pub async fn grow_by(&mut self, bytes: u64, precedence: &Precedence) -> bool {
+        self.grow_to(self.bytes + bytes, precedence).await
     }
 
     async fn wait_for(&self, bytes: u64, precedence: &Precedence) -> bool {

@@ -108,12 +108,23 @@ impl Work for CallTool {
     ) -> wasmtime::Result<Self::Output> {
         let result = match self.0 {
             Prepared::Plain(function, arguments) => {
-                plain_result(function.call(store, instance, arguments).await?)
+                // Its result cannot be weighed in advance, so it waits while earlier ones fill the room.
+                store.data_mut().make_room_for_result(1).await;
+                let returned = function.call(store, instance, arguments).await?;
+                if let Returned::Structured(object) = &returned {
+                    store.data_mut().count_result(weight::of_object(object));
+                }
+                plain_result(returned)
             }
             Prepared::Described(tool, exports, arguments) => {
                 let limit = store.data().output_limit;
                 let tools = exports.context("no such export")?.load(&mut *store, &instance)?;
-                match tools.call_call(store, &tool.name, &arguments).await? {
+                let output = tools.call_call(&mut *store, &tool.name, &arguments).await?;
+                if let Ok(tools::Output { structured: Some(json), .. }) = &output {
+                    let weight = weight::parsed_weight(json.as_bytes());
+                    store.data_mut().make_room_for_result(weight).await;
+                }
+                match output {
                     Ok(output) if tool.output.as_ref().is_some_and(Schema::has_patterns) => {
                         tokio::task::spawn_blocking(move || tool.checked(output, limit)).await?
                     }
