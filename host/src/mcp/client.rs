@@ -4,29 +4,30 @@
 
 use rmcp::model::{
     ClientCapabilities, InputRequest, LoggingLevel, LoggingMessageNotificationParam,
-    ProgressNotificationParam, ServerRequest,
+    ProgressNotificationParam, RequestMetaObject, ServerRequest,
 };
+use rmcp::{Peer, RoleServer};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::delivery::Delivery;
-use super::handler::Context;
 use crate::invoke::Client;
 use crate::sandbox::bindings::tracing::Level;
 use crate::sandbox::{Ask, Notice, Question};
 
-pub(super) fn can_answer(capabilities: Option<ClientCapabilities>) -> Vec<Ask> {
+pub(super) fn can_answer(capabilities: Option<&ClientCapabilities>) -> Vec<Ask> {
     let Some(can) = capabilities else { return Vec::new() };
     let asks = [
-        can.elicitation.map(|_| Ask::Elicitation),
-        can.sampling.map(|_| Ask::Sampling),
-        can.roots.map(|_| Ask::Roots),
+        can.elicitation.as_ref().map(|_| Ask::Elicitation),
+        can.sampling.as_ref().map(|_| Ask::Sampling),
+        can.roots.as_ref().map(|_| Ask::Roots),
     ];
     asks.into_iter().flatten().collect()
 }
 
 pub(super) struct McpClient<'a> {
-    pub context: &'a Context,
+    pub peer: &'a Peer<RoleServer>,
+    pub meta: &'a RequestMetaObject,
     pub delivery: Option<&'a Delivery>,
     /// Whether it is of 2026-07-28 or later.
     pub is_stateless: bool,
@@ -38,7 +39,12 @@ pub(super) struct McpClient<'a> {
 
 impl Client for McpClient<'_> {
     fn can_answer(&self) -> Vec<Ask> {
-        can_answer(self.context.client_capabilities())
+        match self.meta.client_capabilities() {
+            None if !self.is_stateless => {
+                can_answer(self.peer.peer_info().as_ref().map(|it| &it.capabilities))
+            }
+            own => can_answer(own.as_ref()),
+        }
     }
 
     fn answers_in_next_request(&self) -> bool {
@@ -52,7 +58,7 @@ impl Client for McpClient<'_> {
             InputRequest::ListRoots(request) => ServerRequest::ListRootsRequest(request),
             _ => return Err("cannot be asked for".into()),
         };
-        let sent = self.draining.run_until_cancelled(self.context.peer.send_request(request));
+        let sent = self.draining.run_until_cancelled(self.peer.send_request(request));
         let answer = sent.await.ok_or("did not answer")?;
         answer.map(|answer| json!(answer)).map_err(|error| format!("failed: {error}"))
     }
@@ -65,10 +71,10 @@ impl Client for McpClient<'_> {
     }
 
     async fn hear(&self, component: &str, notice: Notice) {
-        let peer = &self.context.peer;
+        let peer = self.peer;
         match notice {
             Notice::Progress { done, total, message } => {
-                let Some(token) = self.context.meta.get_progress_token() else { return };
+                let Some(token) = self.meta.get_progress_token() else { return };
                 let mut progress = ProgressNotificationParam::new(token, done);
                 (progress.total, progress.message) = (total.filter(|it| it.is_finite()), message);
                 peer.notify_progress(progress).await.ok();

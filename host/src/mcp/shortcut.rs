@@ -33,7 +33,7 @@ struct QuietClient(Option<ClientCapabilities>);
 
 impl Client for QuietClient {
     fn can_answer(&self) -> Vec<Ask> {
-        can_answer(self.0.clone())
+        can_answer(self.0.as_ref())
     }
 
     fn answers_in_next_request(&self) -> bool {

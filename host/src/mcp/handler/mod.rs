@@ -9,9 +9,11 @@ use std::sync::{Arc, OnceLock};
 
 use http::request::Parts;
 use parking_lot::Mutex;
-use rmcp::RoleServer;
-use rmcp::model::{ErrorData, Extensions, LoggingLevel, PaginatedRequestParams, ServerResult};
+use rmcp::model::{
+    ErrorData, Extensions, LoggingLevel, PaginatedRequestParams, RequestMetaObject, ServerResult,
+};
 use rmcp::service::RequestContext;
+use rmcp::{Peer, RoleServer};
 use tokio_util::sync::DropGuard;
 
 use super::client::McpClient;
@@ -82,22 +84,37 @@ impl Handler {
     ) -> McpResult<ServerResult> {
         let in_http = || context.extensions.get::<Parts>()?.extensions.get();
         let delivery = context.extensions.get::<Arc<Delivery>>().or_else(in_http).map(Arc::as_ref);
-        self.deliver(request, resumption, context, delivery).await
+        self.deliver(
+            request,
+            resumption,
+            self.info(context),
+            &context.peer,
+            &context.meta,
+            delivery,
+        )
+        .await
     }
 
     pub(super) async fn deliver(
         &self,
         request: Request,
         resumption: Resumption,
-        context: &Context,
+        info: RequestInfo,
+        peer: &Peer<RoleServer>,
+        meta: &RequestMetaObject,
         delivery: Option<&Delivery>,
     ) -> McpResult<ServerResult> {
-        let info = self.info(context);
         let is_stateless = info.protocol.as_ref().is_some_and(|it| !it.has_initialize());
         let of_session = || self.session().log_level.lock().unwrap_or(LoggingLevel::Info);
-        let log_level = context.meta.log_level().or_else(|| (!is_stateless).then(of_session));
-        let client =
-            McpClient { context, delivery, is_stateless, log_level, draining: &self.host.draining };
+        let log_level = meta.log_level().or_else(|| (!is_stateless).then(of_session));
+        let client = McpClient {
+            peer,
+            meta,
+            delivery,
+            is_stateless,
+            log_level,
+            draining: &self.host.draining,
+        };
         let mut finished = self.host.call(request, resumption, info, &client).await;
         delivery.inspect(|delivery| delivery.take_from(&mut finished));
         finished.into_mcp()

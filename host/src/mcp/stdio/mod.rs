@@ -17,11 +17,12 @@ use rmcp::model::{
 };
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
-use rmcp::{Peer, RoleServer, ServiceExt};
+use rmcp::{RoleServer, ServiceExt};
 use tokio_util::sync::CancellationToken;
 
 use self::calls::{Call, Calls, Replies};
 use self::lines::{Line, Lines};
+use self::session_shortcut::Session;
 use super::Handler;
 use super::delivery::Delivery;
 use super::message::{self, Parsed, ToolCall};
@@ -43,26 +44,25 @@ pub async fn serve(host: Arc<Host>, stop: CancellationToken) -> Result<()> {
         writer.outbox.write_to(output).await;
         client_gone.cancel();
     });
-    let session = stop.child_token();
-    let (ended, running) = (session.clone().cancelled_owned(), replies.clone());
+    let end = stop.child_token();
+    let (ended, running) = (end.clone().cancelled_owned(), replies.clone());
     tokio::spawn(ended.map(move |()| running.unanswered.cancel_all()));
-    let (handler, peer) = (Arc::new(Handler::new(host.clone())), Arc::new(OnceLock::new()));
+    let (handler, session) = (Arc::new(Handler::new(host.clone())), Arc::new(OnceLock::new()));
     let transport = Stdio {
-        host,
-        handler: handler.clone(),
-        peer: peer.clone(),
+        host: host.clone(),
+        session: session.clone(),
         lines: Lines::new(input),
         replies: replies.clone(),
         calls: Calls::new(replies.clone()),
-        session: session.clone(),
+        end: end.clone(),
         batched: 0,
         has_asked: false,
         has_answered: false,
         session_protocol: None,
     };
-    let served = match handler.serve_with_ct(transport, session.clone()).await {
+    let served = match handler.clone().serve_with_ct(transport, end.clone()).await {
         Ok(running) => {
-            peer.get_or_init(|| running.peer().clone());
+            session.get_or_init(|| Session { host, handler, peer: running.peer().clone() }.into());
             running.waiting().await.map(drop).map_err(Into::into)
         }
         Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => {
@@ -70,7 +70,7 @@ pub async fn serve(host: Arc<Host>, stop: CancellationToken) -> Result<()> {
         }
         Err(error) => Err(error.into()),
     };
-    session.cancel();
+    end.cancel();
     tokio::select! {
         () = replies.outbox.is_empty() => {}
         _ = writing => {}
@@ -81,12 +81,11 @@ pub async fn serve(host: Arc<Host>, stop: CancellationToken) -> Result<()> {
 
 struct Stdio {
     host: Arc<Host>,
-    handler: Arc<Handler>,
-    peer: Arc<OnceLock<Peer<RoleServer>>>,
+    session: Arc<OnceLock<Arc<Session>>>,
     lines: Lines,
     replies: Arc<Replies>,
     calls: Calls,
-    session: CancellationToken,
+    end: CancellationToken,
     batched: usize,
     has_asked: bool,
     /// Until then, rmcp is still settling which revision the client speaks.
@@ -138,8 +137,9 @@ impl Stdio {
             Some(protocol) => Shortcut::in_session(&snapshot.tools, call, protocol),
             None => Err(call),
         };
-        let peer = self.peer.get().filter(|_| self.session_protocol.is_some());
-        let call = match (taken.or_else(|call| Shortcut::stateless(&snapshot.tools, call)), peer) {
+        let session = self.session.get().zip(self.session_protocol.as_ref());
+        let call = match (taken.or_else(|call| Shortcut::stateless(&snapshot.tools, call)), session)
+        {
             (Ok(mut shortcut), _) => {
                 let host = self.host.clone();
                 Call::new(id, |cancel, delivery| async move {
@@ -147,11 +147,9 @@ impl Stdio {
                     shortcut.answer(&host, info, &delivery).await
                 })
             }
-            (Err(call), Some(peer)) if session_shortcut::takes(&call) => {
-                let (handler, peer) = (self.handler.clone(), peer.clone());
-                Call::new(id, |cancel, delivery| async move {
-                    session_shortcut::answer(&handler, peer, call, cancel, &delivery).await
-                })
+            (Err(call), Some((session, protocol))) if session_shortcut::takes(&call) => {
+                let (session, protocol) = (session.clone(), protocol.clone());
+                Call::new(id, |cancel, delivery| session.answer(call, protocol, cancel, delivery))
             }
             (Err(call), _) => return Some(call),
         };
@@ -222,7 +220,7 @@ impl Transport<RoleServer> for Stdio {
         self.host.drain();
         tokio::select! {
             () = self.replies.unanswered.is_empty() => {}
-            () = streams::output_closed() => self.session.cancel(),
+            () = streams::output_closed() => self.end.cancel(),
         }
         None
     }

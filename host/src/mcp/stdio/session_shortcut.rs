@@ -1,13 +1,16 @@
 //! A session's call of a tool that may talk to its client, given to the handler without rmcp's
 //! service loop.
 
-use rmcp::model::ServerJsonRpcMessage;
+use std::sync::Arc;
+
+use rmcp::model::{ProtocolVersion, ServerJsonRpcMessage};
 use rmcp::{Peer, RoleServer};
 use tokio_util::sync::CancellationToken;
 
+use crate::invoke::Host;
 use crate::mcp::delivery::Delivery;
-use crate::mcp::handler::Context;
 use crate::mcp::message::ToolCall;
+use crate::mcp::request_info::{self, Origin};
 use crate::mcp::{Handler, shortcut};
 
 /// A request that names its own revision is rmcp's to check, and progress is rmcp's to hold back
@@ -17,18 +20,28 @@ pub(super) fn takes(call: &ToolCall) -> bool {
         && call.params.meta.as_ref().is_none_or(|meta| meta.get_progress_token().is_none())
 }
 
-pub(super) async fn answer(
-    handler: &Handler,
-    peer: Peer<RoleServer>,
-    mut call: Box<ToolCall>,
-    cancel: CancellationToken,
-    delivery: &Delivery,
-) -> ServerJsonRpcMessage {
-    let mut context = Context::new(call.id, peer);
-    (context.ct, context.meta) = (cancel, call.params.meta.take().unwrap_or_default());
-    let (request, resumption) = call.params.into_request();
-    let result = handler.deliver(request, resumption, &context, Some(delivery)).await;
-    shortcut::reply(context.id, result, true)
+pub(super) struct Session {
+    pub host: Arc<Host>,
+    pub handler: Arc<Handler>,
+    pub peer: Peer<RoleServer>,
+}
+
+impl Session {
+    pub async fn answer(
+        self: Arc<Self>,
+        mut call: Box<ToolCall>,
+        protocol: ProtocolVersion,
+        cancel: CancellationToken,
+        delivery: Arc<Delivery>,
+    ) -> ServerJsonRpcMessage {
+        let Self { host, handler, peer } = &*self;
+        let meta = call.params.meta.take().unwrap_or_default();
+        let info =
+            request_info::read(host, &call.id, &meta, Some(protocol), Origin::of(None), cancel);
+        let (request, resumption) = call.params.into_request();
+        let result = handler.deliver(request, resumption, info, peer, &meta, Some(&delivery)).await;
+        shortcut::reply(call.id, result, true)
+    }
 }
 
 #[cfg(test)]
