@@ -1,6 +1,9 @@
 """Components that hold the same runtime share its compiled functions, and nothing else."""
 
+import os
+
 import pytest
+from support.missing import need
 from support.wat import assemble
 
 RUNTIME = "".join(f"(func {'nop ' * 60_000} call $scale drop)" for _ in range(20))
@@ -37,11 +40,19 @@ def cache(tmp_path):
     return tmp_path / "cache"
 
 
+def on_one_core():
+    """Cranelift's key for a function takes in leftovers of the one that was compiled before it, so
+    with several threads a varying few are not found."""
+    os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+
 @pytest.fixture
 def answer(folder, serve, cache):
+    need("/proc")
+
     def of(wasm):
         folder.write("tool.wasm", wasm)
-        host = serve(env={"BELLJAR_CACHE_DIR": cache})
+        host = serve(env={"BELLJAR_CACHE_DIR": cache}, preexec_fn=on_one_core)
         result = host.call("tool_run")["structuredContent"]["result"]
         assert host.close() == 0
         return result
