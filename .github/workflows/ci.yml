@@ -14,8 +14,9 @@ jobs:
     # tests/setup installs Debian's builds of the peers, as root.
     container:
       image: rust:1.95-bookworm
-      # Docker's defaults forbid the network namespace in which tests run npm servers under Node.
-      options: --security-opt seccomp=unconfined --security-opt apparmor=unconfined
+      # Docker's defaults forbid the network namespace in which tests run npm servers under Node,
+      # and the FUSE mount that plays a dead one.
+      options: --security-opt seccomp=unconfined --security-opt apparmor=unconfined --device /dev/fuse
     timeout-minutes: 120
     steps:
       - name: Install Python

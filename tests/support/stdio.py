@@ -4,7 +4,8 @@ import itertools
 import json
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import Any
 
 from support.paths import BELLJAR
@@ -13,7 +14,10 @@ from support.protocol import CLIENT, MODERN, Json, modern_meta
 
 
 class Session(Process):
-    """One host over stdio. `era` is a protocol revision, or `None` to add and send nothing."""
+    """One host over stdio. `era` is a protocol revision, or `None` to add and send nothing.
+
+    `under` is a command that starts the host.
+    """
 
     def __init__(
         self,
@@ -22,9 +26,10 @@ class Session(Process):
         era: str | None = MODERN,
         capabilities: Json | None = None,
         env: Env = None,
+        under: Sequence[str | Path] = (),
         **options: Any,
     ) -> None:
-        super().__init__([BELLJAR, "serve", os.fspath(folder), *flags], env, **options)
+        super().__init__([*under, BELLJAR, "serve", os.fspath(folder), *flags], env, **options)
         self.meta = modern_meta(capabilities) if era == MODERN else {}
         self.messages: list[Json] = []
         self.replies: dict[Any, Json] = {}

@@ -7,7 +7,7 @@ use belljar_telemetry::folders;
 
 use super::entry::Entry;
 use super::scan::scan;
-use crate::config::{self, Sources};
+use crate::config::{self, Sources, places};
 use crate::sandbox::{Budget, Holdings, Mount};
 use crate::settings;
 use crate::source::Loader;
@@ -41,18 +41,6 @@ pub fn check_mounts(folder: &Path, mounts: &[Mount], loader: &Loader) -> anyhow:
     let sources = config::load::<settings::File>(&path).sources;
     let guard = MountGuard::new(&entries.collect(), &BTreeMap::new(), (&path, &sources), loader);
     guard.check(mounts).map_err(anyhow::Error::msg)
-}
-
-/// The file that `path` leads to, and each folder in which a link or a rename could redirect it.
-fn places(path: &Path) -> impl Iterator<Item = PathBuf> {
-    let path = std::path::absolute(path).unwrap_or_default();
-    let entries = path
-        .ancestors()
-        .filter_map(|step| Some(step.parent()?.canonicalize().ok()?.join(step.file_name()?)));
-    let links: Vec<_> = entries.filter(|entry| entry.is_symlink()).collect();
-    let own =
-        path.parent().and_then(|parent| Some(parent.canonicalize().ok()?.join(path.file_name()?)));
-    links.into_iter().chain(own).chain(path.canonicalize().ok())
 }
 
 impl MountGuard {
@@ -94,7 +82,7 @@ impl MountGuard {
     }
 
     fn hide(&mut self, path: &Path, what: &'static str) {
-        self.unreadable.extend(places(path).map(|place| (place, what)));
+        self.unreadable.extend(places(path).into_iter().map(|place| (place, what)));
     }
 
     /// `folder` is a real path.
@@ -104,7 +92,7 @@ impl MountGuard {
     }
 
     fn freeze(&mut self, path: &Path, what: &'static str) {
-        self.unwritable.extend(places(path).map(|place| (place, what)));
+        self.unwritable.extend(places(path).into_iter().map(|place| (place, what)));
     }
 
     fn check_one(&self, mount: &Mount) -> Result<(), String> {
@@ -122,12 +110,12 @@ impl MountGuard {
             return Err(format!("its mount `{written}` is inside {what}; mount another folder"));
         }
         // A tool that can write above a mount could swap it for a link to anywhere.
-        let above = |place: PathBuf| {
+        let above = |place: &PathBuf| {
             let mut writable =
                 self.allowed.iter().filter(|other| other.write).map(|other| &other.host);
-            writable.find(|other| place != other.real && place.starts_with(&other.real))
+            writable.find(|other| *place != other.real && place.starts_with(&other.real))
         };
-        match places(&mount.host.named).find_map(above) {
+        match mount.host.places.iter().find_map(above) {
             Some(other) => Err(format!(
                 "its mount `{written}` is inside the writable mount `{}`; mount that same folder, \
                  or one beside it",

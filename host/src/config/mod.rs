@@ -1,7 +1,9 @@
 //! Reading the TOML files that operators write: manifests and settings.
 
+mod dead_mounts;
 mod expand;
 mod headers;
+mod places;
 mod stamp;
 mod template;
 mod values;
@@ -18,6 +20,7 @@ use url::{Host, Url};
 use expand::Reading;
 pub use expand::{ONLY_IN_CREDENTIALS, Sources, literal};
 pub use headers::headers;
+pub use places::places;
 pub use stamp::Stamp;
 pub use template::{Part, Template};
 pub use values::{FilePath, FolderPath, Rate, Secret, Size, Text, Timeout};

@@ -10,8 +10,9 @@ use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
 use serde::de::{self, Deserialize, Deserializer};
 
-use super::Stamp;
+use super::dead_mounts::{ANSWER_WITHIN, look_at};
 use super::expand::reading;
+use super::{Stamp, places};
 
 const AUTH_SCHEMES: [&str; 4] = ["Bearer", "Basic", "Token", "ApiKey"];
 const MAX_TIMEOUT: Duration = Duration::from_secs(24 * 60 * 60);
@@ -132,9 +133,9 @@ impl fmt::Debug for Secret {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FolderPath {
     pub written: Text,
-    /// Before links are followed.
-    pub named: PathBuf,
     pub real: PathBuf,
+    /// Where a link or a rename could have redirected it.
+    pub places: Vec<PathBuf>,
 }
 
 impl FolderPath {
@@ -142,14 +143,18 @@ impl FolderPath {
         let written = Text::parse(written)?;
         ensure!(!written.as_str().is_empty(), "the path `{written}` is empty");
         let named = reading(|it| it.path(written.as_str()));
-        reading(|it| it.watched.add(&named));
-        let real = named.canonicalize().with_context(|| format!("cannot open `{written}`"))?;
+        reading(|it| it.watched.add_mount(&named));
+        let found = look_at(&named, |path| (path.canonicalize(), path.is_dir(), places(path)));
+        let (real, is_folder, places) = found.with_context(|| {
+            format!("cannot open `{written}`: it does not answer within {ANSWER_WITHIN:?}")
+        })?;
+        let real = real.with_context(|| format!("cannot open `{written}`"))?;
         ensure!(
-            real.is_dir(),
+            is_folder,
             "`{written}` is not a folder, and only folders can be mounted; mount the one that holds \
              it or, to show that file alone, move or hard-link it (`ln FILE FOLDER/`) into a new one"
         );
-        Ok(Self { written, named, real })
+        Ok(Self { written, real, places })
     }
 }
 

@@ -6,6 +6,7 @@ use std::time::Duration;
 use tokio::time::Instant;
 
 use super::Stamp;
+use super::dead_mounts::look_at;
 use super::writers::has_no_writer;
 
 /// A file that is written in place is taken to be whole once it has been unchanged for this long.
@@ -27,6 +28,17 @@ struct Followed {
     stamp: Option<Stamp>,
     /// When it was last seen to change in place.
     written: Option<Instant>,
+    is_mount: bool,
+}
+
+impl Followed {
+    /// A mount that does not answer counts as unchanged.
+    fn stamp_now(&self) -> Option<Stamp> {
+        match self.is_mount {
+            true => look_at(&self.path, Stamp::of).unwrap_or(self.stamp),
+            false => Stamp::of(&self.path),
+        }
+    }
 }
 
 /// Some paths, as they were when last looked at. The first is the file that names the others.
@@ -44,12 +56,21 @@ impl Default for Watched {
 impl Watched {
     /// Call it before reading `path`, so that a change during the read is not missed.
     pub fn add(&mut self, path: &Path) {
-        self.files.push(Followed { path: path.into(), stamp: Stamp::of(path), written: None });
+        self.follow(path, false);
+    }
+
+    pub(super) fn add_mount(&mut self, path: &Path) {
+        self.follow(path, true);
+    }
+
+    fn follow(&mut self, path: &Path, is_mount: bool) {
+        let file = Followed { path: path.into(), stamp: None, written: None, is_mount };
+        self.files.push(Followed { stamp: file.stamp_now(), ..file });
     }
 
     /// Whether a file has changed since the last look.
     pub fn changed(&self) -> bool {
-        self.files.iter().any(|file| Stamp::of(&file.path) != file.stamp)
+        self.files.iter().any(|file| file.stamp_now() != file.stamp)
     }
 
     /// Whether a first read, with nothing earlier to fall back on, may have met half a file.
@@ -65,7 +86,7 @@ impl Watched {
     pub fn look(&mut self, failing: bool) -> Due {
         let mut changed = false;
         for (index, file) in self.files.iter_mut().enumerate() {
-            let now = Stamp::of(&file.path);
+            let now = file.stamp_now();
             if now == file.stamp {
                 continue;
             }
