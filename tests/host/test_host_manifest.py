@@ -84,6 +84,15 @@ def test_units_are_understood_as_people_write_them(folder, serve, timeout, memor
     assert 5 <= succeeds(serve(), "probe_memory")["structuredContent"]["result"] < 8
 
 
+@pytest.mark.parametrize(
+    "line", ["base_url = 'https://example.com'", "slashes_in = ['*']", "result_tokens = 5"]
+)
+def test_a_key_of_apis_is_pointed_out_beside_a_component(folder, line):
+    folder.add("echo", line)
+    warning = f"its `{line.split()[0]}` does nothing without `openapi`"
+    assert warning in str(folder.listing()["echo.wasm"]["warnings"])
+
+
 def test_a_manifest_saved_on_windows_works(folder, serve):
     folder.add("unruly", "\ufeff[env]\r\nUNITS = 'metric'\r\n")
     seen = succeeds(serve(), "look_around")["structuredContent"]

@@ -21,7 +21,14 @@ pub(super) fn of_manifest(manifest: &Manifest) -> impl Iterator<Item = String> {
         unmarked.filter(|(name, _)| Manifest::has_key(name)).map(|(name, _)| misplaced_key(name));
     let records = manifest.record.is_some_and(|it| it != Record::Nothing);
     let idle = "its `record` does nothing, since a remote server's calls cannot be recorded";
-    misplaced.chain((records && manifest.mcp.is_some()).then(|| idle.to_owned()))
+    let of_an_api = [
+        ("base_url", manifest.base_url.is_some()),
+        ("slashes_in", !manifest.slashes_in.is_empty()),
+        ("result_tokens", manifest.result_tokens.is_some()),
+    ];
+    let astray = of_an_api.into_iter().filter(|(_, is_set)| *is_set && manifest.openapi.is_none());
+    let astray = astray.map(|(key, _)| format!("its `{key}` does nothing without `openapi`"));
+    misplaced.chain((records && manifest.mcp.is_some()).then(|| idle.to_owned())).chain(astray)
 }
 
 /// A misnamed manifest leaves its component without the limits that it was meant to have.
