@@ -105,6 +105,8 @@ def test_any_value_is_a_result(js):
         ("number", 7),
         ("null", None),
         ("date", "1970-01-01T00:00:00.000Z"),
+        ("bytes", ["AAEC", "aGk="]),
+        ("error", [{"code": 7, "name": "RangeError", "message": "Too far"}]),
         ("halves", ["a\ufffd"]),
     ]:
         assert js.data("value", name=name) == {"result": result}

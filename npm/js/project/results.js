@@ -7,14 +7,18 @@ const CONTENT = Symbol.for("belljar.content");
 const isBlock = (value) => Boolean(value?.[CONTENT]);
 
 /**
- * `JSON.stringify` alone would write a Map or a Set as `{}`, and refuse a BigInt.
+ * `JSON.stringify` alone would write a Map, a Set or an Error as `{}`, bytes as an object, and refuse
+ * a BigInt.
  * @param {unknown} whole
  */
 export function toJson(whole) {
-  const json = JSON.stringify(whole, (_, value) => {
+  const json = JSON.stringify(whole, function (key, value) {
+    // A Buffer has been through its own `toJSON` by now.
+    if (this[key] instanceof Uint8Array) return this[key].toBase64();
     if (typeof value === "string") return value.toWellFormed();
     if (value instanceof Map) return Object.fromEntries(value);
     if (value instanceof Set) return [...value];
+    if (value instanceof Error) return { ...value, name: value.name, message: value.message };
     return typeof value === "bigint" ? String(value) : value;
   });
   if (json === undefined) throw new TypeError(`JSON cannot hold a value of type ${typeof whole}`);

@@ -19,6 +19,8 @@ const VALUES: Record<string, unknown> = {
   null: null,
   date: new Date(0),
   nested: { map: new Map([["a", new Set([1])]]), big: 2n ** 64n },
+  bytes: [bytes, Buffer.from("hi")],
+  error: [Object.assign(new RangeError("Too far"), { code: 7 })],
   half: "a😀".slice(0, 2),
   halves: ["a😀".slice(0, 2)],
   blocks: [
