@@ -64,19 +64,13 @@ impl State {
         self.call.environment()
     }
 
-    /// Waits until the host has this much memory for the call's result, unless it never will.
+    /// Counts this much memory for the call's result, once the host has it or surely never will.
     pub async fn make_room_for_result(&mut self, bytes: usize) {
-        if let Some(environment) = self.environment() {
-            self.memory.reservation.grow_by(bytes as u64, &environment.precedence).await;
-        }
-    }
-
-    /// Counts a result that the host has already made.
-    pub fn count_result(&mut self, bytes: usize) {
-        if let Some(environment) = self.environment() {
-            self.memory
-                .reservation
-                .absorb(environment.sandbox.holdings.account.charge(bytes as u64));
+        let (reservation, bytes) = (&mut self.memory.reservation, bytes as u64);
+        if let Some(environment) = self.call.environment()
+            && !reservation.grow_by(bytes, &environment.precedence).await
+        {
+            reservation.absorb(environment.sandbox.holdings.account.charge(bytes));
         }
     }
 }

@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use belljar_schema::{Schema, SchemaBudget};
-use rmcp::model::{CallToolResult, ContentBlock, Tool, ToolAnnotations};
+use futures::FutureExt;
+use rmcp::model::{CallToolResult, ContentBlock, JsonObject, Tool, ToolAnnotations};
 use serde_json::{Map, Value};
 use wasmtime::Store;
 use wasmtime::component::Instance;
@@ -13,7 +14,7 @@ use super::plain::{Arguments, Function, Returned};
 use super::{Guest, content};
 use crate::sandbox::bindings::tools;
 use crate::sandbox::{State, Work};
-use crate::source::{Answer, Fault, OwnTool, weight};
+use crate::source::{Answer, Fault, OwnTool, object_size, weight};
 
 /// One tool of a guest.
 pub enum Callable {
@@ -108,13 +109,14 @@ impl Work for CallTool {
     ) -> wasmtime::Result<Self::Output> {
         let result = match self.0 {
             Prepared::Plain(function, arguments) => {
-                // Its result cannot be weighed in advance, so it waits while earlier ones fill the room.
-                store.data_mut().make_room_for_result(1).await;
-                let returned = function.call(store, instance, arguments).await?;
-                if let Returned::Structured(object) = &returned {
-                    store.data_mut().count_result(weight::of_object(object));
+                match function.call(store, instance, arguments).await? {
+                    Returned::Nothing => Ok(result(Vec::new(), None)),
+                    Returned::Text(text) => Ok(result(vec![ContentBlock::text(text)], None)),
+                    Returned::Structured(object) => counted(store.data_mut(), object)
+                        .await
+                        .map(|object| result(Vec::new(), Some(object.into()))),
+                    Returned::Failed { kind, message } => Err(Fault::Failed { kind, message }),
                 }
-                plain_result(returned)
             }
             Prepared::Described(tool, exports, arguments) => {
                 let limit = store.data().output_limit;
@@ -137,13 +139,19 @@ impl Work for CallTool {
     }
 }
 
-fn plain_result(returned: Returned) -> Result<CallToolResult, Fault> {
-    match returned {
-        Returned::Nothing => Ok(result(Vec::new(), None)),
-        Returned::Text(text) => Ok(result(vec![ContentBlock::text(text)], None)),
-        Returned::Structured(object) => Ok(result(Vec::new(), Some(object.into()))),
-        Returned::Failed { kind, message } => Err(Fault::Failed { kind, message }),
+/// A plain function's result can be weighed only once it has been read. If there is no room for it,
+/// it waits as text, which is many times smaller.
+async fn counted(state: &mut State, object: JsonObject) -> Result<JsonObject, Fault> {
+    let weight = weight::of_object(&object);
+    if state.make_room_for_result(weight).now_or_never().is_some() {
+        return Ok(object);
     }
+    if object_size(&object) > state.output_limit {
+        return Err(Fault::TooLarge);
+    }
+    let text = Value::Object(object).to_string();
+    state.make_room_for_result(weight).await;
+    serde_json::from_str(&text).map_err(|error| Fault::broken(error.to_string()))
 }
 
 impl Described {
