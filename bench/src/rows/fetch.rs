@@ -1,28 +1,36 @@
 //! Tools that make a request to the mock.
 
+use std::time::Duration;
+
 use anyhow::{Result, ensure};
 use memchr::memmem;
 use serde_json::json;
 
 use super::echo::RATE;
+use crate::client::Era::{Legacy, Modern};
 use crate::folder::{Folder, WORKLOAD};
 use crate::lab::Lab;
-use crate::line::Target::{RatioAtLeast, RatioAtMost};
+use crate::line::Target::{AtMost, RatioAtLeast, RatioAtMost};
 use crate::measure::{rate, warmed};
 use crate::mock::{QUICK_UPSTREAM, UPSTREAM, USERS, USUAL_USERS};
 use crate::peers::NODE;
 use crate::row::{Role, Row, Run};
+use crate::server::Transport::Pipes;
 use crate::stats::{Samples, millis};
 use crate::wire::Connection;
 use crate::work::{Work, mark};
 
 const BURST: usize = 64;
+const TURN: Duration = Duration::from_millis(20);
 
 /// Serves `workload`, which may reach the mock. `top` begins its manifest, and `rule` ends the rule.
 pub fn granted(lab: &Lab, top: &str, rule: &str) -> Result<Folder> {
+    lab.folder()?.add("workload", WORKLOAD)?.configure("workload", &manifest(lab, top, rule))
+}
+
+fn manifest(lab: &Lab, top: &str, rule: &str) -> String {
     let url = lab.mock.url("/");
-    let manifest = format!("{top}\n[[http]]\nallow = '{url}'\nmethods = ['GET', 'POST']\n{rule}");
-    lab.folder()?.add("workload", WORKLOAD)?.configure("workload", &manifest)
+    format!("{top}\n[[http]]\nallow = '{url}'\nmethods = ['GET', 'POST']\n{rule}")
 }
 
 /// Calls a tool of `workload` that makes one request under `path`.
@@ -43,14 +51,26 @@ pub fn json(lab: &Lab) -> Result<Vec<Row>> {
     Ok(vec![row("A fetch tool, 32 in flight", 32, 2.5), row("A fetch tool, one in flight", 1, 1.5)])
 }
 
+/// The machine's speed drifts by more than the difference, so the two take short turns in one host.
 pub fn approvals(lab: &Lab) -> Result<Row> {
-    let run = |rule| {
-        let server = lab.serve(&granted(lab, "", rule)?);
-        anyhow::Ok(rate(lab, server, requesting(lab, "fetch", QUICK_UPSTREAM), 32))
+    let folder = granted(lab, "", "")?.add("held", WORKLOAD)?;
+    let server = lab.serve(&folder.configure("held", &manifest(lab, "", "approve = true"))?);
+    let slowdown = |era| {
+        let (free, time) = (requesting(lab, "fetch", QUICK_UPSTREAM), lab.time * 4);
+        let mut held = free.clone();
+        held.tool = "held_fetch".into();
+        warmed(server.clone().over(Pipes, era), held, 32, move |session, held| {
+            let mut cost = |work| anyhow::Ok(1.0 / session.rate(work, 32, TURN)?);
+            let turns = Samples::gather(time, || {
+                let (before, with_rule) = (cost(&free)?, cost(held)? + cost(held)?);
+                Ok(with_rule / (before + cost(&free)?))
+            })?;
+            Ok(vec![(turns.median() - 1.0) * 100.0])
+        })
     };
-    Ok(Row::new("Reads under a rule that holds writes", &[(RATE, RatioAtLeast(0.97))])
-        .subject("Belljar", run("approve = true")?)
-        .reference("Belljar, without it", run("")?))
+    Ok(Row::new("Reads under a rule that holds writes", &[("% slower", AtMost(3.0))])
+        .subject("Belljar, in a session", slowdown(Legacy))
+        .subject("Belljar, stateless", slowdown(Modern)))
 }
 
 pub fn upstream(lab: &Lab) -> Result<Row> {

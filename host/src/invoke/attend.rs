@@ -30,8 +30,9 @@ pub(super) struct Running {
     pub call_id: u64,
 }
 
+#[expect(clippy::large_enum_variant, reason = "nearly every step is the large one")]
 pub(super) enum Step {
-    Finished(Box<Finished>),
+    Finished(Finished),
     /// The client must send its request again.
     Asking(Box<Question>, AnswerSender),
 }
@@ -39,7 +40,7 @@ pub(super) enum Step {
 impl Accepted {
     pub(super) fn start(
         self: &Arc<Self>,
-        request: &Request,
+        request: Request,
         client: &impl Client,
         earlier: ClientState,
     ) -> Running {
@@ -53,7 +54,7 @@ impl Accepted {
         };
         // Its own token, since it may outlive this request.
         let cancel = CancellationToken::new();
-        let round = self.clone().round(request.clone(), state, cancel.clone());
+        let round = self.clone().round(request, state, cancel.clone());
         Running { round: FinishOnDrop::new(round, cancel.clone()), from_call, cancel, call_id }
     }
 
@@ -85,7 +86,7 @@ impl Accepted {
                         Box::pin(self.pass_on(notice, client, progress)).await
                     }
                     ToClient::Question(question, reply) if client.answers_in_next_request() => {
-                        return Some(Step::Asking(question, reply));
+                        return Some((question, reply));
                     }
                     ToClient::Question(question, reply) => {
                         answering.set(Box::pin(reply_in_place(client, question, reply)).fuse());
@@ -98,14 +99,14 @@ impl Accepted {
             biased;
             finished = &mut *round => {
                 relaying.await;
-                Step::Finished(finished.into())
+                Step::Finished(finished)
             }
             asking = &mut relaying => match asking {
-                Some(Some(step)) => step,
-                Some(None) => Step::Finished(round.await.into()),
+                Some(Some((question, reply))) => Step::Asking(question, reply),
+                Some(None) => Step::Finished(round.await),
                 None => {
                     cancel.cancel();
-                    Step::Finished(round.await.into())
+                    Step::Finished(round.await)
                 }
             },
         }

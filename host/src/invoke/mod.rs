@@ -19,6 +19,7 @@ mod request_info;
 mod rounds;
 mod run;
 mod seal;
+mod spare_request;
 mod waiting;
 
 use std::path::PathBuf;

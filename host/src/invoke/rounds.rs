@@ -13,6 +13,7 @@ use super::approve::CHANGED;
 use super::attend::{Running, Step, answer_in_time};
 use super::call::Accepted;
 use super::seal::{Seal, Sealed};
+use super::spare_request::SpareRequest;
 use super::{Client, Finished, Outcome};
 use crate::sandbox::ClientState;
 use crate::source::{Questions, Request};
@@ -49,18 +50,20 @@ impl Accepted {
         // them, and gets only those that it then asks for. An approval is never one of those.
         let in_advance = resumption.state.is_none().then(|| resumption.answers.clone());
         let mut in_advance = in_advance.unwrap_or_default();
-        let mut running = match self.resume(&request, resumption, client) {
+        let spare = SpareRequest::of(&request);
+        let mut running = match self.resume(request, resumption, client) {
             Ok(running) => running,
             Err(why) => {
-                let refused = Outcome::BadResumption(why);
+                let (request, refused) = (spare.restored(), Outcome::BadResumption(why));
                 return self.host.record_refusal(&request, &self.info, Some(&self.item), refused);
             }
         };
         let mut progress = f64::MIN;
         for _ in 0..MAX_ROUNDS {
             let mut finished = match self.attend(&mut running, client, &mut progress).await {
-                Step::Finished(finished) => *finished,
+                Step::Finished(finished) => finished,
                 Step::Asking(question, reply) => {
+                    let request = spare.restored();
                     let id = self.host.parked.park(running, question.key.clone(), reply);
                     let state = Some(Seal::new(&self, &request).close(&Sealed::Parked(id)));
                     let asked = Questions { questions: vec![*question], state, size: 0 };
@@ -68,7 +71,7 @@ impl Accepted {
                 }
             };
             let Outcome::InputRequired(asked) = &mut finished.outcome else { return finished };
-            let state = asked.state.take();
+            let (request, state) = (spare.restored(), asked.state.take());
             let mut answers = std::mem::take(&mut in_advance);
             answers.retain(|key, _| asked.questions.iter().any(|question| question.key == *key));
             let is_answered = !answers.is_empty() && answers.len() == asked.questions.len();
@@ -103,15 +106,15 @@ impl Accepted {
                 follows_in_place: true,
                 ..ClientState::default()
             };
-            running = self.start(&request, client, earlier);
+            running = self.start(request, client, earlier);
         }
         let why = format!("The tool asked for input over {MAX_ROUNDS} times");
-        Finished::of(&request, Outcome::Unanswered(why))
+        Finished::of(&spare.restored(), Outcome::Unanswered(why))
     }
 
     fn resume(
         self: &Arc<Self>,
-        request: &Request,
+        request: Request,
         Resumption { state, answers }: Resumption,
         client: &impl Client,
     ) -> Result<Running, &'static str> {
@@ -124,7 +127,7 @@ impl Accepted {
             }
             return Ok(self.start(request, client, ClientState::default()));
         };
-        match Seal::new(self, request).open(&state)? {
+        match Seal::new(self, &request).open(&state)? {
             Sealed::Parked(id) => self.host.parked.resume(id, answers),
             Sealed::Own(call_id, state) => {
                 let earlier = ClientState {

@@ -2,6 +2,9 @@
 
 #![expect(deprecated, reason = "log messages are deprecated, and still part of MCP")]
 
+use std::sync::OnceLock;
+
+use parking_lot::Mutex;
 use rmcp::model::{
     ClientCapabilities, InputRequest, LoggingLevel, LoggingMessageNotificationParam,
     ProgressNotificationParam, RequestMetaObject, ServerRequest,
@@ -25,30 +28,34 @@ pub(super) fn can_answer(capabilities: Option<&ClientCapabilities>) -> Vec<Ask> 
     asks.into_iter().flatten().collect()
 }
 
+/// What a client from before 2026-07-28 has said once for all of its requests.
+#[derive(Default)]
+pub(super) struct SessionClient {
+    pub log_level: Mutex<Option<LoggingLevel>>,
+    can_answer: OnceLock<Vec<Ask>>,
+}
+
 pub(super) struct McpClient<'a> {
     pub peer: &'a Peer<RoleServer>,
     pub meta: &'a RequestMetaObject,
     pub delivery: Option<&'a Delivery>,
-    /// Whether it is of 2026-07-28 or later.
-    pub is_stateless: bool,
-    /// The least level of log message that it wants, if it wants any.
-    pub log_level: Option<LoggingLevel>,
+    /// None if it is of 2026-07-28 or later.
+    pub session: Option<&'a SessionClient>,
     /// Cancelled once the host takes no more messages, and so no more answers.
     pub draining: &'a CancellationToken,
 }
 
 impl Client for McpClient<'_> {
     fn can_answer(&self) -> Vec<Ask> {
-        match self.meta.client_capabilities() {
-            None if !self.is_stateless => {
-                can_answer(self.peer.peer_info().as_ref().map(|it| &it.capabilities))
-            }
-            own => can_answer(own.as_ref()),
+        let of_peer = || can_answer(self.peer.peer_info().as_ref().map(|it| &it.capabilities));
+        match (self.meta.client_capabilities(), self.session) {
+            (None, Some(session)) => session.can_answer.get_or_init(of_peer).clone(),
+            (own, _) => can_answer(own.as_ref()),
         }
     }
 
     fn answers_in_next_request(&self) -> bool {
-        self.is_stateless
+        self.session.is_none()
     }
 
     async fn answer(&self, question: &Question) -> Result<Value, String> {
@@ -86,7 +93,14 @@ impl Client for McpClient<'_> {
                     Level::Warn => LoggingLevel::Warning,
                     Level::Error => LoggingLevel::Error,
                 };
-                if self.log_level.is_some_and(|least| level as u8 >= least as u8) {
+                let of_session =
+                    || Some(self.session?.log_level.lock().unwrap_or(LoggingLevel::Info));
+                if self
+                    .meta
+                    .log_level()
+                    .or_else(of_session)
+                    .is_some_and(|least| level as u8 >= least as u8)
+                {
                     let log = LoggingMessageNotificationParam::new(level, message.into());
                     peer.notify_logging_message(log.with_logger(component)).await.ok();
                 }

@@ -55,7 +55,9 @@ impl CallRecord {
         }
         let (span, mut fingerprint) = (&mut operation.span, None);
         if let Some(id) = client.call_id {
-            span.set(names::BELLJAR_CALL_ID, format!("{id:016x}"));
+            let mut digits = [0; 16];
+            hex::encode_to_slice(id.to_be_bytes(), &mut digits).expect("there is room");
+            span.set(names::BELLJAR_CALL_ID, str::from_utf8(&digits).expect("they are ASCII"));
         }
         let if_not_found = match request {
             Request::CallTool { arguments, .. } => {

@@ -169,7 +169,7 @@ impl ServerHandler for Handler {
     }
 
     async fn set_level(&self, request: SetLevelRequestParams, context: Context) -> McpResult<()> {
-        *self.session().log_level.lock() = Some(request.level);
+        *self.session().client.log_level.lock() = Some(request.level);
         self.traced("logging/setLevel", &context, async { Ok(()) }).await
     }
 

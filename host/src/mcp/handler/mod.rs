@@ -9,14 +9,12 @@ use std::sync::{Arc, OnceLock};
 
 use http::request::Parts;
 use parking_lot::Mutex;
-use rmcp::model::{
-    ErrorData, Extensions, LoggingLevel, PaginatedRequestParams, RequestMetaObject, ServerResult,
-};
+use rmcp::model::{ErrorData, Extensions, PaginatedRequestParams, RequestMetaObject, ServerResult};
 use rmcp::service::RequestContext;
 use rmcp::{Peer, RoleServer};
 use tokio_util::sync::DropGuard;
 
-use super::client::McpClient;
+use super::client::{McpClient, SessionClient};
 use super::delivery::Delivery;
 use super::lists::Page;
 use super::request_info::{self, Origin};
@@ -40,7 +38,7 @@ pub struct Handler {
 /// What a client of the earlier revisions sets for its whole session.
 #[derive(Default)]
 struct Session {
-    log_level: Mutex<Option<LoggingLevel>>,
+    client: SessionClient,
     subscribed: Arc<Mutex<HashSet<String>>>,
     /// Stops the change notifications with the session.
     following: OnceLock<DropGuard>,
@@ -105,16 +103,8 @@ impl Handler {
         delivery: Option<&Delivery>,
     ) -> McpResult<ServerResult> {
         let is_stateless = info.protocol.as_ref().is_some_and(|it| !it.has_initialize());
-        let of_session = || self.session().log_level.lock().unwrap_or(LoggingLevel::Info);
-        let log_level = meta.log_level().or_else(|| (!is_stateless).then(of_session));
-        let client = McpClient {
-            peer,
-            meta,
-            delivery,
-            is_stateless,
-            log_level,
-            draining: &self.host.draining,
-        };
+        let session = (!is_stateless).then(|| &self.session().client);
+        let client = McpClient { peer, meta, delivery, session, draining: &self.host.draining };
         let mut finished = self.host.call(request, resumption, info, &client).await;
         delivery.inspect(|delivery| delivery.take_from(&mut finished));
         finished.into_mcp()

@@ -62,7 +62,9 @@ pub async fn serve(host: Arc<Host>, stop: CancellationToken) -> Result<()> {
     };
     let served = match handler.clone().serve_with_ct(transport, end.clone()).await {
         Ok(running) => {
-            session.get_or_init(|| Session { host, handler, peer: running.peer().clone() }.into());
+            // A process has one, and counting its users would slow each call.
+            let lasting = Box::leak(Session { host, handler, peer: running.peer().clone() }.into());
+            session.get_or_init(|| lasting);
             running.waiting().await.map(drop).map_err(Into::into)
         }
         Err(ServerInitializeError::ConnectionClosed(_) | ServerInitializeError::Cancelled) => {
@@ -81,7 +83,7 @@ pub async fn serve(host: Arc<Host>, stop: CancellationToken) -> Result<()> {
 
 struct Stdio {
     host: Arc<Host>,
-    session: Arc<OnceLock<Arc<Session>>>,
+    session: Arc<OnceLock<&'static Session>>,
     lines: Lines,
     replies: Arc<Replies>,
     calls: Calls,
@@ -148,7 +150,7 @@ impl Stdio {
                 })
             }
             (Err(call), Some((session, protocol))) if session_shortcut::takes(&call) => {
-                let (session, protocol) = (session.clone(), protocol.clone());
+                let (session, protocol) = (*session, protocol.clone());
                 Call::new(id, |cancel, delivery| session.answer(call, protocol, cancel, delivery))
             }
             (Err(call), _) => return Some(call),

@@ -28,13 +28,13 @@ pub(super) struct Session {
 
 impl Session {
     pub async fn answer(
-        self: Arc<Self>,
+        &self,
         mut call: Box<ToolCall>,
         protocol: ProtocolVersion,
         cancel: CancellationToken,
         delivery: Arc<Delivery>,
     ) -> ServerJsonRpcMessage {
-        let Self { host, handler, peer } = &*self;
+        let Self { host, handler, peer } = self;
         let meta = call.params.meta.take().unwrap_or_default();
         let info =
             request_info::read(host, &call.id, &meta, Some(protocol), Origin::of(None), cancel);
