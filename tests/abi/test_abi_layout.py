@@ -168,6 +168,19 @@ def test_an_async_function_returns_in_core_values_or_in_memory(run, count, lifte
     assert result(run(wasm, {})) == list(range(count))
 
 
+def test_an_async_function_is_cached_and_held_to_its_timeout_like_any_other(
+    folder, serve, tmp_path
+):
+    folder.write("it.toml", '[limits]\ntimeout = "200ms"')
+    folder.write("it.wasm", component("async", "(loop $spin (br $spin))"))
+    entries = set()
+    for _ in range(2):
+        host = serve(env={"BELLJAR_CACHE_DIR": tmp_path / "cache"})
+        assert error_type(host.call("it_run")) == "timeout"
+        entries |= {it.stat().st_ino for it in tmp_path.rglob("*.cwasm")}
+    assert len(entries) == 1
+
+
 @pytest.mark.parametrize(
     ("returned", "memory", "address", "cause"),
     [
@@ -220,14 +233,19 @@ def test_fields_that_are_left_out_take_none_of_the_hosts_memory(folder, serve):
     assert peak(host) < before + 64 * MIB
 
 
-def test_results_of_many_small_values_wait_for_memory(folder, serve):
+@pytest.mark.parametrize("spins", [1, 50_000_000], ids=["in turn", "begun together"])
+def test_results_of_many_small_values_wait_for_memory(folder, serve, spins):
     folder.settings('total_memory = "256MiB"')
     folder.write("it.toml", '[limits]\ntimeout = "10m"')
-    body = "(result i32) (call $bytes (i32.const 2048) (i32.const 300000))"
+    body = f"""(result i32) (local $count i32)
+        (loop $spin
+            (local.set $count (i32.add (local.get $count) (i32.const 1)))
+            (br_if $spin (i32.lt_u (local.get $count) (i32.const {spins}))))
+        (call $bytes (i32.const 2048) (i32.const 300000))"""
     folder.write("it.wasm", component("(result (list bool))", body))
     host = serve()
     assert error_type(host.call("it_run")) is None
     before = peak(host)
     ids = [host.start_call("it_run") for _ in range(30)]
-    assert [error_type(host.result(id)) for id in ids] == [None] * 30
+    assert all(result(host.result(id)) == [False] * 300_000 for id in ids)
     assert peak(host) < before + 256 * MIB

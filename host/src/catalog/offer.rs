@@ -13,7 +13,7 @@ use super::naming::name;
 use super::tools::{NamedTools, ToolPolicy};
 use crate::caller::Caller;
 use crate::recorder::{Capture, Meters, ToolMeters};
-use crate::sandbox::{Holdings, Lifetime, Limits, Program, Queue, Sandbox, workers};
+use crate::sandbox::{Holdings, Lifetime, Limits, Program, Queue, Sandbox, cores};
 use crate::settings::Record;
 use crate::source::{Kind, Offered, Pattern, Skipped, Source};
 use crate::throttle::Throttle;
@@ -213,7 +213,7 @@ impl Component {
             sandbox: Arc::new(sandbox),
             queue: queue.unwrap_or_else(|| Queue::new(capacity)),
             throttle: throttle.or_else(|| limits.rate.map(|rate| Throttle::new(rate).into())),
-            checkers: Semaphore::new(workers().metrics().num_workers()).into(),
+            checkers: Semaphore::new(cores()).into(),
             service: telemetry.hosted_service(service, &format!("sha256:{}", description.digest)),
             capture: manifest.capture.unwrap_or(by_default),
             record: manifest.record,

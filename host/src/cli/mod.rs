@@ -119,9 +119,6 @@ pub fn main() -> ExitCode {
 
 fn run(command: Command) -> Result<ExitCode> {
     match command {
-        Command::Serve(args) if args.is_over_http() => {
-            block_on(Builder::new_multi_thread(), serve::run(args))
-        }
         Command::Serve(args) => on_this_thread(serve::run(args)),
         Command::List(args) => on_this_thread(list::run(args)),
         Command::Call(args) => on_this_thread(call::run(args)),
@@ -154,13 +151,7 @@ fn run(command: Command) -> Result<ExitCode> {
 }
 
 fn on_this_thread(command: impl Future<Output = Result<ExitCode>>) -> Result<ExitCode> {
-    block_on(Builder::new_current_thread(), command)
-}
-
-fn block_on(
-    mut builder: Builder,
-    command: impl Future<Output = Result<ExitCode>>,
-) -> Result<ExitCode> {
+    let mut builder = Builder::new_current_thread();
     let runtime =
         builder.max_blocking_threads(sandbox::MAX_BLOCKING_THREADS).enable_all().build()?;
     let outcome = runtime.block_on(command);

@@ -25,14 +25,8 @@ pub struct Args {
     allow_anyone_without_authentication: bool,
 }
 
-impl Args {
-    pub fn is_over_http(&self) -> bool {
-        self.http.is_some()
-    }
-}
-
 pub async fn run(args: Args) -> Result<ExitCode> {
-    let (stop, prometheus) = (stop_signal(), args.is_over_http());
+    let (stop, prometheus) = (stop_signal(), args.http.is_some());
     let FolderArgs { dir, settings } = args.folder;
     let host = Host::start(Start { dir, settings, watch: true, prometheus, ..Start::default() })?;
     let served = match args.http {

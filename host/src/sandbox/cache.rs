@@ -37,7 +37,7 @@ pub(super) struct Cache {
 impl Cache {
     pub fn open() -> Self {
         let mut key = DefaultHasher::new();
-        engine::shared().precompile_compatibility_hash().hash(&mut key);
+        engine::usual().precompile_compatibility_hash().hash(&mut key);
         Self { engine_key: key.finish(), folder: folders::cache("compiled").inspect_err(warn).ok() }
     }
 
@@ -52,11 +52,11 @@ impl Cache {
     /// The code is mapped from a copy that is unlinked at once, so nothing can change it under a call.
     #[expect(unsafe_code, reason = "loading native code cannot be checked")]
     pub fn get(&self, digest: &str) -> Option<Component> {
-        let (entry, engine) = (File::open(self.entry(digest, COMPONENT)?).ok()?, engine::shared());
+        let entry = File::open(self.entry(digest, COMPONENT)?).ok()?;
         if let Ok(copy) = private_copy(&entry, self.folder()?)
             // SAFETY: only this user can write to the folder, the checksum holds, and the copy loses
             // its name before any of it runs.
-            && let Ok(component) = unsafe { Component::deserialize_file(engine, copy.path()) }
+            && let Ok(component) = engine::load(|it| unsafe { Component::deserialize_file(it, copy.path()) })
         {
             return Some(component);
         }
@@ -64,7 +64,7 @@ impl Cache {
         let mut code = Vec::new();
         copy_intact(&File::open(self.entry(digest, COMPONENT)?).ok()?, &mut code).ok()?;
         // SAFETY: as above.
-        unsafe { Component::deserialize(engine, code) }.ok()
+        engine::load(|it| unsafe { Component::deserialize(it, &code) }).ok()
     }
 
     #[expect(unsafe_code, reason = "loading native code cannot be checked")]
@@ -77,7 +77,7 @@ impl Cache {
             return Ok(component);
         }
         // SAFETY: our own child process has just compiled or checked these bytes.
-        let component = unsafe { Component::deserialize(engine::shared(), &compiled) };
+        let component = engine::load(|it| unsafe { Component::deserialize(it, &compiled) });
         let component = component.map_err(|it| it.context("it is past the sandbox's limits"))?;
         if let Some(folder) = key.and(self.folder()) {
             warn(&anyhow::anyhow!("{} cannot be written to", folder.display()));

@@ -143,12 +143,15 @@ fn compile(bytes: &[u8], args: CompileArgs) -> Result<Vec<u8>> {
         }
         die_with_parent(end_with_host)?;
     }
-    let mut config = engine::config(compact);
     let functions = functions.map(|file| (Arc::new(Functions::read(&file)), file));
-    if let Some((functions, _)) = &functions {
-        config.enable_incremental_compilation(functions.clone())?;
-    }
-    let compiled = wasmtime::Engine::new(&config)?.precompile_component(bytes)?;
+    let for_engine = |concurrent| {
+        let mut config = engine::config(compact, concurrent);
+        if let Some((functions, _)) = &functions {
+            config.enable_incremental_compilation(functions.clone())?;
+        }
+        wasmtime::Engine::new(&config)?.precompile_component(bytes)
+    };
+    let compiled = for_engine(false).or_else(|_| for_engine(true))?;
     if let Some(entry) = entry {
         functions.map(|(functions, file)| functions.write(&file));
         // The host notices if this failed, and warns.

@@ -1,11 +1,15 @@
-//! The one wasmtime engine, and its pool of instance slots.
+//! The wasmtime engine, and its pool of instance slots.
+//!
+//! Support for `async` functions, futures and streams slows every call of an engine that has it. So
+//! the few components that have those get a second engine, which starts with the first of them.
 
 use std::num::NonZeroUsize;
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use anyhow::{Result, ensure};
 use belljar_telemetry::terminal::notice;
 use rustix::process::{Resource, getrlimit};
+use wasmtime::component::Component;
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDetails};
 
 use crate::config::Size;
@@ -29,9 +33,10 @@ const MIN_ADDRESS_SPACE: u64 = OWN_ADDRESS_SPACE + (256 << 20);
 
 /// What decides how code is compiled, and so what a compiling child process shares. `compact`
 /// code checks each access, so that a memory needs no 4 GiB of address space.
-pub fn config(compact: bool) -> Config {
+pub fn config(compact: bool, concurrent: bool) -> Config {
     let mut config = Config::new();
     config
+        .concurrency_support(concurrent)
         .epoch_interruption(true)
         .max_wasm_stack(STACK_BYTES / 2)
         .async_stack_size(STACK_BYTES)
@@ -74,17 +79,48 @@ fn pool() -> PoolingAllocationConfig {
     pool
 }
 
-/// The engine, and whether it is compact.
+/// The usual engine, and whether it is compact.
 static ENGINE: LazyLock<(Engine, bool)> = LazyLock::new(|| {
-    if let Ok(pooled) = Engine::new(config(false).allocation_strategy(pool())) {
+    if let Some(pooled) = pooled(false) {
         return (pooled, false);
     }
     notice("warning: address space is limited, so instances are not pooled; calls are slower");
-    (Engine::new(&config(true)).expect("the configuration is valid"), true)
+    (unpooled(true, false), true)
 });
+static CONCURRENT: OnceLock<Engine> = OnceLock::new();
 
-pub fn shared() -> &'static Engine {
+fn pooled(concurrent: bool) -> Option<Engine> {
+    Engine::new(config(false, concurrent).allocation_strategy(pool())).ok()
+}
+
+fn unpooled(compact: bool, concurrent: bool) -> Engine {
+    Engine::new(&config(compact, concurrent)).expect("the configuration is valid")
+}
+
+pub fn usual() -> &'static Engine {
     &ENGINE.0
+}
+
+fn concurrent() -> &'static Engine {
+    CONCURRENT.get_or_init(|| {
+        let pooled = if is_compact() { None } else { pooled(true) };
+        pooled.unwrap_or_else(|| unpooled(is_compact(), true))
+    })
+}
+
+/// Gives `load` the engine that the code was compiled for.
+pub fn load(load: impl Fn(&Engine) -> wasmtime::Result<Component>) -> wasmtime::Result<Component> {
+    match load(usual()) {
+        // wasmtime has no type for this error.
+        Err(error) if error.root_cause().to_string().contains("with concurrency support") => {
+            load(concurrent())
+        }
+        loaded => loaded,
+    }
+}
+
+pub fn increment_epoch() {
+    CONCURRENT.get().into_iter().chain([usual()]).for_each(Engine::increment_epoch);
 }
 
 pub fn is_compact() -> bool {

@@ -72,7 +72,7 @@ impl Environment {
         });
         let (mut store, instance) = match idle {
             Some(Idle { store, instance, .. }) => (store, Some(instance)),
-            None => (self.new_store(), None),
+            None => (self.new_store(&program), None),
         };
         self.enter(&mut store);
         let instance = match instance {
@@ -96,10 +96,10 @@ impl Environment {
         Ok(output)
     }
 
-    fn new_store(&self) -> Store<State> {
+    fn new_store(&self, program: &Program) -> Store<State> {
         let state = State::new(&self.sandbox);
         let copy_limit = state.output_limit.saturating_mul(2).max(MIN_COPY_BYTES);
-        let mut store = Store::new(engine::shared(), state);
+        let mut store = Store::new(program.pre.engine(), state);
         store.limiter_async(|state| &mut state.memory);
         store.set_hostcall_fuel(copy_limit);
         store.epoch_deadline_callback(|store| {

@@ -37,6 +37,7 @@ mod state;
 mod stdio;
 mod store;
 mod tape;
+mod threads;
 mod tracing;
 
 pub use self::approval::{Approval, Approve, HeldWrite};
@@ -61,10 +62,10 @@ pub use self::limits::{LimitSettings, Limits};
 pub use self::memory::{Account, Budget, Reservation};
 pub use self::program::{Program, ProgramLoader, on_own_thread};
 pub use self::queue::{MAX_QUEUED_CALLS, NoTurn, Queue, Turn};
-pub use self::scheduler::{MAX_BLOCKING_THREADS, second_thread, workers};
 pub use self::state::State;
 pub use self::store::Store;
 pub use self::tape::{Departure, Effects, Mask, Tape};
+pub use self::threads::{MAX_BLOCKING_THREADS, cores, serving_thread, workers};
 
 /// The version under which wasmtime-wasi defines the functions that capabilities replace.
 const WASI: &str = "0.2.12";

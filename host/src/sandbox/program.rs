@@ -6,12 +6,13 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow};
 use tokio::sync::{Semaphore, SemaphorePermit, oneshot};
+use wasmtime::Engine;
 use wasmtime::component::{Component, InstancePre, Linker};
 
 use super::cache::Cache;
 use super::{
-    State, client, clocks, compile, engine, env, file_access, http, keyvalue, limits, logging,
-    npm_engine, otel, random, sockets, tracing, workers,
+    State, client, clocks, compile, cores, engine, env, file_access, http, keyvalue, limits,
+    logging, npm_engine, otel, random, sockets, tracing,
 };
 
 const WASM_PAGE: u64 = 64 << 10;
@@ -71,30 +72,10 @@ impl ProgramLoader {
     pub fn new() -> Result<Arc<Self>> {
         limits::raise_descriptor_limit();
         engine::check_address_space()?;
-        let mut linker = Linker::new(engine::shared());
-        wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
-        // Some capabilities replace functions of WASI's.
-        linker.allow_shadowing(true);
-        let capabilities = [
-            env::link,
-            http::link,
-            clocks::link,
-            file_access::link,
-            random::link,
-            keyvalue::link,
-            sockets::link,
-            tracing::link,
-            logging::link,
-            otel::link,
-            client::link,
-            npm_engine::link,
-        ];
-        capabilities.iter().try_for_each(|link| link(&mut linker))?;
-        let cores = workers().metrics().num_workers();
         Ok(Arc::new(Self {
-            linker,
+            linker: linker(engine::usual())?,
             cache: Cache::open(),
-            small_compilers: Semaphore::new(cores.min(MAX_SMALL_COMPILERS)),
+            small_compilers: Semaphore::new(cores().min(MAX_SMALL_COMPILERS)),
             large_compiler: Semaphore::new(1),
         }))
     }
@@ -128,9 +109,11 @@ impl ProgramLoader {
     }
 
     fn link(&self, component: &Component) -> Result<Program> {
-        let kind = component.component_type();
-        let imports = kind.imports(engine::shared()).map(|(name, _)| name.to_owned()).collect();
-        let linker = keyvalue::adapted(&self.linker, component)?;
+        let (kind, engine) = (component.component_type(), component.engine());
+        let imports = kind.imports(engine).map(|(name, _)| name.to_owned()).collect();
+        let own =
+            (!Engine::same(engine, self.linker.engine())).then(|| linker(engine)).transpose()?;
+        let linker = keyvalue::adapted(own.as_ref().unwrap_or(&self.linker), component)?;
         let pre = linker.instantiate_pre(component).map_err(|error| {
             anyhow!(
                 "it needs an import that Belljar does not provide ({error:#}); rebuild it against \
@@ -139,6 +122,29 @@ impl ProgramLoader {
         })?;
         Ok(Program(Arc::new(Linked { pre, imports })))
     }
+}
+
+fn linker(engine: &Engine) -> Result<Linker<State>> {
+    let mut linker = Linker::new(engine);
+    wasmtime_wasi::p2::add_to_linker_async(&mut linker)?;
+    // Some capabilities replace functions of WASI's.
+    linker.allow_shadowing(true);
+    let capabilities = [
+        env::link,
+        http::link,
+        clocks::link,
+        file_access::link,
+        random::link,
+        keyvalue::link,
+        sockets::link,
+        tracing::link,
+        logging::link,
+        otel::link,
+        client::link,
+        npm_engine::link,
+    ];
+    capabilities.iter().try_for_each(|link| link(&mut linker))?;
+    Ok(linker)
 }
 
 /// A burst of loads would swell tokio's blocking pool, and tools' file operations can fill it.

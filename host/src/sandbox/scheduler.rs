@@ -3,7 +3,6 @@
 //! A hand-off between threads costs more than a short call, so a call starts on the thread that
 //! read its request. One that proves heavy moves to the workers, where it delays no transport.
 
-use std::cell::Cell;
 use std::future::poll_fn;
 use std::pin::Pin;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed, Ordering::SeqCst};
@@ -12,11 +11,11 @@ use std::task::{Context, Poll};
 use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 
-use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::engine;
+use super::threads::{cores, workers};
 
 /// How long a tool runs before it must yield.
 const TICK: Duration = Duration::from_millis(2);
@@ -25,46 +24,6 @@ const IDLE_TICKS: u32 = 10;
 const HEAVY: Duration = Duration::from_micros(300);
 /// One slow call proves little: the first is cold, and any may be preempted.
 const HEAVY_STREAK: usize = 2;
-/// File operations and name lookups each take one. Components that are stuck on as many as they may
-/// must leave some over.
-pub const MAX_BLOCKING_THREADS: usize = 2048;
-
-pub fn workers() -> &'static Runtime {
-    static WORKERS: LazyLock<Runtime> = LazyLock::new(|| {
-        let mut builder = Builder::new_multi_thread();
-        builder
-            .thread_name("worker")
-            .event_interval(4)
-            .max_blocking_threads(MAX_BLOCKING_THREADS)
-            .enable_all();
-        builder.build().expect("threads can be started")
-    });
-    &WORKERS
-}
-
-thread_local!(static IS_SECOND_THREAD: Cell<bool> = const { Cell::new(false) });
-
-/// Takes half of a busy stdio client's calls. The workers would pass each one back and forth, which
-/// costs more than the second core gains. None if there is no second core.
-pub fn second_thread() -> Option<&'static Handle> {
-    static THREAD: LazyLock<Option<Handle>> = LazyLock::new(|| {
-        (workers().metrics().num_workers() > 1).then_some(())?;
-        let mut builder = Builder::new_current_thread();
-        let runtime =
-            builder.max_blocking_threads(MAX_BLOCKING_THREADS).enable_all().build().ok()?;
-        let handle = runtime.handle().clone();
-        let serve = move || {
-            IS_SECOND_THREAD.set(true);
-            runtime.block_on(std::future::pending::<()>());
-        };
-        thread::Builder::new().name("second".into()).spawn(serve).ok().map(|_| handle)
-    });
-    THREAD.as_ref()
-}
-
-pub(super) fn is_second_thread() -> bool {
-    IS_SECOND_THREAD.get()
-}
 
 /// How one component uses the processor.
 pub(super) struct CpuShare {
@@ -74,7 +33,7 @@ pub(super) struct CpuShare {
 
 impl CpuShare {
     pub fn new() -> Arc<Self> {
-        let turns = Semaphore::new(workers().metrics().num_workers());
+        let turns = Semaphore::new(cores());
         Arc::new(Self { heavy_calls: AtomicUsize::new(0), turns })
     }
 
@@ -166,7 +125,7 @@ fn tick() {
     loop {
         for _ in 0..IDLE_TICKS {
             thread::sleep(TICK);
-            engine::shared().increment_epoch();
+            engine::increment_epoch();
         }
         PARKED.store(true, SeqCst);
         if RUNNING.load(SeqCst) == 0 {

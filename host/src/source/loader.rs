@@ -21,7 +21,7 @@ use super::remote::{self, RemoteAddress};
 use super::{Source, npm};
 use crate::config::{Size, Stamp};
 use crate::sandbox::{
-    Grants, Limits, MAX_COMPONENT_BYTES, ProgramLoader, check_header, on_own_thread, workers,
+    Grants, Limits, MAX_COMPONENT_BYTES, ProgramLoader, check_header, cores, on_own_thread,
 };
 
 /// Before a load that the system failed counts as failed. The catalog goes on trying after that.
@@ -67,7 +67,7 @@ pub fn is_passing(error: &anyhow::Error) -> bool {
 
 impl Loader {
     pub fn new() -> Result<Arc<Self>> {
-        let readers = Semaphore::new(workers().metrics().num_workers() + 1);
+        let readers = Semaphore::new(cores() + 1);
         Ok(Arc::new(Self { programs: ProgramLoader::new()?, readers, by_digest: Mutex::default() }))
     }
 

@@ -12,6 +12,7 @@ use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper_util::rt::TokioIo;
 use tokio::net::{TcpListener, TcpSocket, TcpStream};
+use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
@@ -20,6 +21,7 @@ use super::head_timer::HeadTimer;
 use super::routes::{Admitted, Routes};
 use super::write_timeout::WriteTimeout;
 use crate::invoke::Host;
+use crate::sandbox::{cores, serving_thread};
 
 const BACKLOG: u32 = 4096;
 const MAX_HEADER_BYTES: usize = 32 << 10;
@@ -44,6 +46,8 @@ pub struct Connections {
     host: Arc<Host>,
     routes: Arc<Routes>,
     closing: watch::Sender<()>,
+    /// Each connection holds a clone of its serving thread's.
+    by_core: Vec<Arc<()>>,
 }
 
 impl Listener {
@@ -51,7 +55,8 @@ impl Listener {
         let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
         socket.set_reuseaddr(true)?;
         socket.bind(address)?;
-        let connections = Connections { host, routes, closing: watch::Sender::new(()) };
+        let by_core = (0..cores()).map(|_| Arc::default()).collect();
+        let connections = Connections { host, routes, closing: watch::Sender::new(()), by_core };
         Ok(Self { socket: socket.listen(BACKLOG)?, connections })
     }
 
@@ -62,8 +67,8 @@ impl Listener {
     /// Then closes the port, since a refused connection is what a proxy may safely try elsewhere.
     pub async fn accept_until(self, stop: &CancellationToken) -> io::Result<Connections> {
         while let Some(accepted) = stop.run_until_cancelled(self.socket.accept()).await {
-            match accepted {
-                Ok((stream, _)) => self.connections.admit(stream),
+            match accepted.and_then(|(stream, _)| stream.into_std()) {
+                Ok(stream) => self.connections.admit(stream),
                 Err(_) => sleep(ACCEPT_BACKOFF).await,
             }
         }
@@ -74,14 +79,15 @@ impl Listener {
         drop(socket);
         for stream in waiting {
             stream.set_nonblocking(true)?;
-            self.connections.admit(TcpStream::from_std(stream)?);
+            self.connections.admit(stream);
         }
         Ok(self.connections)
     }
 }
 
 impl Connections {
-    fn admit(&self, stream: TcpStream) {
+    /// The serving thread that has the fewest connections gets it.
+    fn admit(&self, stream: std::net::TcpStream) {
         let settings = self.host.settings();
         let limits = &settings.access.http;
         let (admitted, idle_timeout) =
@@ -90,13 +96,17 @@ impl Connections {
                 Some(..SPARE_CONNECTIONS) => (Admitted::OverLimit, SPARE_IDLE_TIMEOUT),
                 Some(_) => return,
             };
-        tokio::spawn(converse(
-            stream,
-            self.routes.clone(),
-            admitted,
-            idle_timeout,
-            self.closing.subscribe(),
-        ));
+        let (core, counted) = (self.by_core.iter().enumerate())
+            .min_by_key(|(_, counted)| Arc::strong_count(counted))
+            .expect("there is a core");
+        let (routes, closing, counted) =
+            (self.routes.clone(), self.closing.subscribe(), counted.clone());
+        serving_thread(core).unwrap_or(&Handle::current()).spawn(async move {
+            if let Ok(stream) = TcpStream::from_std(stream) {
+                converse(stream, routes, admitted, idle_timeout, closing).await;
+            }
+            drop(counted);
+        });
     }
 
     /// Whether every connection finished within `limit`.

@@ -11,10 +11,11 @@ use super::outbox::Outbox;
 use crate::mcp::delivery::Delivery;
 use crate::mcp::shortcut;
 use crate::mcp::unanswered::Unanswered;
-use crate::sandbox::second_thread;
+use crate::sandbox::serving_thread;
 
 /// With fewer calls in flight, handing some over costs more than it saves.
 const MANY: usize = 12;
+const SECOND_CORE: usize = 1;
 
 pub(super) struct Call {
     id: RequestId,
@@ -92,7 +93,7 @@ impl Calls {
     pub fn start_anywhere(&mut self, call: Call, unread: usize) {
         let in_flight = self.replies.unanswered.count() + unread + 1;
         let there = self.replies.on_second_thread.load(Relaxed) + self.leaving.len();
-        if in_flight < MANY || there >= in_flight / 2 || second_thread().is_none() {
+        if in_flight < MANY || there >= in_flight / 2 || serving_thread(SECOND_CORE).is_none() {
             return self.start_here(call);
         }
         self.replies.expect(&call);
@@ -113,7 +114,7 @@ impl Calls {
     /// Must come before this thread waits for input.
     pub fn hand_over(&mut self) {
         if !self.leaving.is_empty()
-            && let Some(thread) = second_thread()
+            && let Some(thread) = serving_thread(SECOND_CORE)
         {
             self.replies.on_second_thread.fetch_add(self.leaving.len(), Relaxed);
             thread.spawn(self.replies.clone().run_handed_over(std::mem::take(&mut self.leaving)));

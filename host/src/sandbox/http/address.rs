@@ -54,7 +54,7 @@ pub(super) fn is_plainly_private(url: &Url) -> bool {
     literal(url).is_some_and(|address| !is_public(address))
 }
 
-pub(super) fn is_loopback(url: &Url) -> bool {
+pub(super) fn is_plainly_loopback(url: &Url) -> bool {
     literal(url).is_some_and(|address| address.is_loopback())
 }
 

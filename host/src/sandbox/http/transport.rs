@@ -20,11 +20,13 @@ use wasmtime_wasi_http::Error;
 
 use super::address::{self, LookupError, Resolver};
 use crate::config::USER_AGENT;
-use crate::sandbox::scheduler::is_second_thread;
+use crate::sandbox::threads::serving_core;
 
 const MAX_CONNECT_TIME: Duration = Duration::from_secs(30);
 const IDLE_TIMEOUT: Duration = Duration::from_secs(30);
 const IDLE_CONNECTIONS_PER_HOST: usize = 128;
+/// More would leave many connections idle on a large machine.
+const SERVING_POOLS: usize = 4;
 const REMEMBERED_NOTICES: NonZeroUsize = NonZeroUsize::new(256).unwrap();
 
 tokio::task_local! {
@@ -54,19 +56,22 @@ pub(super) async fn client(
 ) -> Result<&'static Client, Error> {
     static PROXIES: LazyLock<Matcher> = LazyLock::new(Matcher::from_env);
     type ByRoute = [[[OnceCell<Client>; 2]; 2]; 3];
-    /// A connection is driven by the thread that opened it, so the second thread has its own.
-    static CLIENTS: LazyLock<[ByRoute; 2]> = LazyLock::new(Default::default);
+    /// A connection is driven by the thread that opened it, so the workers have pools of their
+    /// own, and few serving threads share one.
+    static CLIENTS: LazyLock<[ByRoute; SERVING_POOLS + 1]> = LazyLock::new(Default::default);
 
     let origin =
         url.origin().ascii_serialization().parse().map_err(|_| Error::HttpRequestUriInvalid)?;
     let route = match private {
-        _ if PROXIES.intercept(&origin).is_some() && !address::is_loopback(url) => Route::Proxy,
+        _ if PROXIES.intercept(&origin).is_some() && !address::is_plainly_loopback(url) => {
+            Route::Proxy
+        }
         true => Route::Anywhere,
         false => Route::PublicOnly,
     };
     let tls = url.scheme() == "https" || matches!(route, Route::Proxy);
-    let cell = &CLIENTS[usize::from(is_second_thread())][route as usize][usize::from(tls)]
-        [connection as usize];
+    let pool = serving_core().map_or(SERVING_POOLS, |core| core % SERVING_POOLS);
+    let cell = &CLIENTS[pool][route as usize][usize::from(tls)][connection as usize];
     let built = cell.get_or_try_init(|| async move {
         // Reading the system's roots takes a while.
         let built = tokio::task::spawn_blocking(move || build(route, tls, connection)).await;

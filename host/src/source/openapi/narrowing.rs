@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use tokio::io::AsyncWriteExt;
 use tokio::sync::Semaphore;
 
-use crate::sandbox::{Environment, child, workers};
+use crate::sandbox::{Environment, child, cores};
 
 /// The hidden subcommand that the child runs.
 pub const NARROW_COMMAND: &str = "narrow-standard-input";
@@ -47,8 +47,7 @@ pub async fn run(
 
 async fn in_child_process(job: Job, text: &str) -> Result<String, String> {
     // Twice the cores, so that a few endless filters keep no other waiting.
-    static TURNS: LazyLock<Semaphore> =
-        LazyLock::new(|| Semaphore::new(2 * workers().metrics().num_workers()));
+    static TURNS: LazyLock<Semaphore> = LazyLock::new(|| Semaphore::new(2 * cores()));
     let _turn = TURNS.acquire().await;
     let output = async {
         let mut command = tokio::process::Command::from(child::command(NARROW_COMMAND)?);
