@@ -1,4 +1,4 @@
-"""Runs a program in a mount namespace of its own, where SIGUSR1 kills a folder and SIGUSR2 revives it.
+"""Runs a program in its own mount namespace, where SIGUSR1 kills a folder and SIGUSR2 revives it.
 
 Usage, under `unshare --map-root-user --mount`: dead_mount.py FOLDER PROGRAM...
 The dead folder is a FUSE mount that nobody serves, which waits as NFS does for a lost server.
