@@ -1,6 +1,7 @@
 """Mounts: nothing outside one is seen, and nothing in a read-only one changes."""
 
 import os
+import signal
 
 import pytest
 from support import error_type, eventually, text
@@ -152,6 +153,19 @@ def test_no_mount_lies_where_another_tool_could_swap_it_for_a_link(folder, data)
     folder.add("unruly", mount(data, write=True), "writer")
     folder.add("unruly", mount(data / "nested"))
     assert_mount_refused(folder, "inside the writable mount")
+
+
+def test_a_mount_that_is_moved_behind_a_link_is_checked_where_it_now_lies(folder, serve, data):
+    (work := data.with_name("work")).mkdir()
+    folder.add("unruly", mount(data))
+    folder.add("unruly", mount(work, write=True), "writer")
+    host = serve()
+    succeeds(host, "read", path="/data/inside.txt")
+    host.process.send_signal(signal.SIGSTOP)
+    data.symlink_to(data.rename(work / "data"))
+    host.process.send_signal(signal.SIGCONT)
+    eventually(lambda: "unruly_read" not in host.tools())
+    host.says("inside the writable mount")
 
 
 def test_no_writable_mount_holds_a_component(folder, data):

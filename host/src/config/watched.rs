@@ -7,6 +7,7 @@ use tokio::time::Instant;
 
 use super::Stamp;
 use super::dead_mounts::look_at;
+use super::places::places;
 use super::writers::has_no_writer;
 
 /// A file that is written in place is taken to be whole once it has been unchanged for this long.
@@ -25,19 +26,27 @@ pub enum Due {
 
 struct Followed {
     path: PathBuf,
-    stamp: Option<Stamp>,
+    seen: Seen,
     /// When it was last seen to change in place.
     written: Option<Instant>,
     is_mount: bool,
 }
 
+#[derive(Clone, Default, PartialEq)]
+struct Seen {
+    stamp: Option<Stamp>,
+    /// Of a mount, which may be moved behind a link and still be the same folder.
+    places: Vec<PathBuf>,
+}
+
 impl Followed {
     /// A mount that does not answer counts as unchanged.
-    fn stamp_now(&self) -> Option<Stamp> {
-        match self.is_mount {
-            true => look_at(&self.path, Stamp::of).unwrap_or(self.stamp),
-            false => Stamp::of(&self.path),
+    fn now(&self) -> Seen {
+        if !self.is_mount {
+            return Seen { stamp: Stamp::of(&self.path), places: Vec::new() };
         }
+        look_at(&self.path, |path| Seen { stamp: Stamp::of(path), places: places(path) })
+            .unwrap_or_else(|| self.seen.clone())
     }
 }
 
@@ -64,19 +73,19 @@ impl Watched {
     }
 
     fn follow(&mut self, path: &Path, is_mount: bool) {
-        let file = Followed { path: path.into(), stamp: None, written: None, is_mount };
-        self.files.push(Followed { stamp: file.stamp_now(), ..file });
+        let file = Followed { path: path.into(), seen: Seen::default(), written: None, is_mount };
+        self.files.push(Followed { seen: file.now(), ..file });
     }
 
     /// Whether a file has changed since the last look.
     pub fn changed(&self) -> bool {
-        self.files.iter().any(|file| file.stamp_now() != file.stamp)
+        self.files.iter().any(|file| file.now() != file.seen)
     }
 
     /// Whether a first read, with nothing earlier to fall back on, may have met half a file.
     pub fn may_be_half_read(&self) -> bool {
-        let is_unfinished = |Followed { path, stamp, .. }: &Followed| {
-            stamp.is_some_and(|it| it.was_written_within(SETTLE)) && !has_no_writer(path)
+        let is_unfinished = |Followed { path, seen, .. }: &Followed| {
+            seen.stamp.is_some_and(|it| it.was_written_within(SETTLE)) && !has_no_writer(path)
         };
         // In this order, since a writer may finish between the read and the question.
         self.files.first().is_some_and(is_unfinished) || self.changed()
@@ -86,18 +95,20 @@ impl Watched {
     pub fn look(&mut self, failing: bool) -> Due {
         let mut changed = false;
         for (index, file) in self.files.iter_mut().enumerate() {
-            let now = file.stamp_now();
-            if now == file.stamp {
+            let now = file.now();
+            if now == file.seen {
                 continue;
             }
-            let in_place = match now {
+            let in_place = match now.stamp {
+                Some(_) if file.is_mount => false,
                 Some(now) => {
-                    now.may_be_unfinished() || file.stamp.is_some_and(|it| it.is_same_file(&now))
+                    let before = file.seen.stamp;
+                    now.may_be_unfinished() || before.is_some_and(|it| it.is_same_file(&now))
                 }
                 // Some editors delete a file before they write it.
                 None => index == 0,
             };
-            (changed, file.stamp, file.written) = (true, now, in_place.then(Instant::now));
+            (changed, file.seen, file.written) = (true, now, in_place.then(Instant::now));
         }
         match self.files.iter().filter_map(|file| file.written).max() {
             Some(written) if written.elapsed() >= SETTLE => Due::Whole,
