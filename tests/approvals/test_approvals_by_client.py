@@ -9,6 +9,7 @@ import pytest
 from approvals_client import Asked
 from support import BELLJAR, ERAS, LEGACY, environment, error_type, eventually, text
 from support.approvals import ACCEPT, ASKS, DECLINE, decide, held
+from support.protocol import CLIENT
 from support.unruly import limits, mount
 
 both_eras = pytest.mark.parametrize("era", ERAS)
@@ -40,6 +41,16 @@ def test_after_a_decline_nothing_is_sent_or_asked(writer, serve, upstream, era, 
     call.answer(answer)
     assert error_type(call.result()) == "declined" and "Not done: POST" in text(call.result())
     assert upstream.requests == []
+
+
+def test_a_client_that_initializes_again_is_asked_as_it_now_can_be(writer, serve, upstream):
+    arguments, host = writer(), serve(era=LEGACY)
+    assert error_type(host.call("writer_post", arguments | {"times": 0})) is None
+    hello = {"protocolVersion": LEGACY, "capabilities": ASKS, "clientInfo": CLIENT}
+    host.result(host.start("initialize", hello))
+    call = Asked(host, "writer_post", arguments)
+    call.answer(ACCEPT)
+    assert text(call.result()) == "sent 1"
 
 
 def test_an_approval_cannot_be_reused_moved_forged_or_given_in_advance(writer, serve, upstream):

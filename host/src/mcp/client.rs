@@ -2,8 +2,6 @@
 
 #![expect(deprecated, reason = "log messages are deprecated, and still part of MCP")]
 
-use std::sync::OnceLock;
-
 use parking_lot::Mutex;
 use rmcp::model::{
     ClientCapabilities, InputRequest, LoggingLevel, LoggingMessageNotificationParam,
@@ -32,7 +30,8 @@ pub(super) fn can_answer(capabilities: Option<&ClientCapabilities>) -> Vec<Ask> 
 #[derive(Default)]
 pub(super) struct SessionClient {
     pub log_level: Mutex<Option<LoggingLevel>>,
-    can_answer: OnceLock<Vec<Ask>>,
+    /// Read from its `initialize` when first needed.
+    pub can_answer: Mutex<Option<Vec<Ask>>>,
 }
 
 pub(super) struct McpClient<'a> {
@@ -49,7 +48,7 @@ impl Client for McpClient<'_> {
     fn can_answer(&self) -> Vec<Ask> {
         let of_peer = || can_answer(self.peer.peer_info().as_ref().map(|it| &it.capabilities));
         match (self.meta.client_capabilities(), self.session) {
-            (None, Some(session)) => session.can_answer.get_or_init(of_peer).clone(),
+            (None, Some(session)) => session.can_answer.lock().get_or_insert_with(of_peer).clone(),
             (own, _) => can_answer(own.as_ref()),
         }
     }

@@ -59,6 +59,7 @@ impl ServerHandler for Handler {
             .traced("initialize", &context, async { self.negotiate_initialize(&request) })
             .await;
         context.peer.set_peer_info(request);
+        self.session().client.can_answer.lock().take();
         reply
     }
 
