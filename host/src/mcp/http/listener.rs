@@ -86,7 +86,8 @@ impl Listener {
 }
 
 impl Connections {
-    /// The serving thread that has the fewest connections gets it.
+    /// The serving thread that has the fewest connections gets it. Of equals, the main thread comes
+    /// last, since no connection is accepted while it parses a large request.
     fn admit(&self, stream: std::net::TcpStream) {
         let settings = self.host.settings();
         let limits = &settings.access.http;
@@ -96,7 +97,7 @@ impl Connections {
                 Some(..SPARE_CONNECTIONS) => (Admitted::OverLimit, SPARE_IDLE_TIMEOUT),
                 Some(_) => return,
             };
-        let (core, counted) = (self.by_core.iter().enumerate())
+        let (core, counted) = (self.by_core.iter().enumerate().rev())
             .min_by_key(|(_, counted)| Arc::strong_count(counted))
             .expect("there is a core");
         let (routes, closing, counted) =
