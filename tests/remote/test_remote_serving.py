@@ -5,7 +5,7 @@ import json
 import threading
 
 import pytest
-from remote_support import EVENTS, added, event, over_http, saying
+from remote_support import EVENTS, added, event, over_http, result, saying
 from support import LEGACY, Reply, belljar, error_type, eventually, text
 from support.tracing import IN_TRACE, TRACE
 
@@ -209,6 +209,35 @@ def test_a_call_that_times_out_is_cancelled_on_the_server(folder, mock, serve):
     [cancel] = eventually(lambda: mock.heard("notifications/cancelled"))
     [call] = mock.heard("tools/call")
     assert json.loads(cancel.body)["params"]["requestId"] == json.loads(call.body)["id"]
+
+
+@pytest.mark.parametrize("key", ["RawValue", "Number"])
+def test_no_key_of_an_object_has_a_meaning_to_the_host(folder, mock, serve, key):
+    added(folder, mock.url)
+    sent = {"a": {f"$serde_json::private::{key}": "1"}}
+
+    def echo(message):
+        returned = {"content": [], "structuredContent": message["params"]["arguments"]}
+        return Reply([event(result(message, returned))], headers=EVENTS)
+
+    mock.bent["tools/call"] = echo
+    assert serve().call("far_look", sent)["structuredContent"] == sent
+
+
+@pytest.mark.parametrize(("member", "fails"), [("structuredContent", True), ("unread", False)])
+def test_a_very_deep_answer_leaves_the_host_serving(folder, mock, serve, member, fails):
+    added(folder, mock.url)
+    deep = b"[" * 200_000 + b"]" * 200_000
+
+    def nested(message):
+        answer = result(message, {"content": [], member: "DEEP"}) | {"other": "DEEP"}
+        return Reply([event(answer).replace(b'"DEEP"', deep)], headers=EVENTS)
+
+    mock.bent["tools/call"] = nested
+    host = serve()
+    assert bool(error_type(host.call("far_look"))) == fails
+    mock.bent.clear()
+    assert error_type(host.call("far_look")) is None
 
 
 def test_a_bad_answer_fails_only_its_call(folder, mock, serve):

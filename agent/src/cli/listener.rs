@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use axum::Router;
+use axum::body::Bytes;
 use axum::extract::{Request, State};
 use axum::middleware::{self, Next};
 use axum::response::Response;
 use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum_serde::Sonic as Json;
 use belljar_telemetry::store::Store;
 use belljar_telemetry::waterfall::{self, Detail};
 use http::StatusCode;
@@ -75,10 +77,9 @@ async fn authorize(
     Ok(next.run(request).await)
 }
 
-async fn ask(
-    State(listener): State<Arc<Listener>>,
-    Json(asked): Json<Question>,
-) -> Result<Json<Report>, Refusal> {
+async fn ask(State(listener): State<Arc<Listener>>, body: Bytes) -> Result<Json<Report>, Refusal> {
+    let asked: Question =
+        serde_json::from_slice(&body).map_err(|error| refusal(StatusCode::BAD_REQUEST, error))?;
     let mut options = json!(listener.defaults);
     asked.options.into_iter().for_each(|(key, value)| options[key] = value);
     let options =

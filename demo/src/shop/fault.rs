@@ -3,8 +3,10 @@
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
-use axum::Json;
+use axum::body::Bytes;
 use axum::extract::State;
+use axum::http::StatusCode;
+use axum_serde::Sonic as Json;
 use serde::{Deserialize, Serialize};
 
 /// A way for the shop to misbehave.
@@ -61,8 +63,10 @@ pub(super) async fn show(State(switch): State<Arc<Switch>>) -> Json<Setting> {
 
 pub(super) async fn set(
     State(switch): State<Arc<Switch>>,
-    Json(setting): Json<Setting>,
-) -> Json<Setting> {
+    body: Bytes,
+) -> Result<Json<Setting>, (StatusCode, String)> {
+    let setting = serde_json::from_slice(&body)
+        .map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
     *switch.0.lock().unwrap_or_else(PoisonError::into_inner) = Some((setting, Instant::now()));
-    Json(switch.setting())
+    Ok(Json(switch.setting()))
 }

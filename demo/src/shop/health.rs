@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use axum::Json;
 use axum::extract::{Path, State};
 use axum::http::StatusCode;
+use axum_serde::Sonic as Json;
 use serde_json::{Value, json};
 
 use super::fault::{Fault, Switch};

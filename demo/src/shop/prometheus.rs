@@ -9,7 +9,8 @@ use axum::extract::State;
 use axum::http::{StatusCode, Uri};
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
-use axum::{Form, Json, Router};
+use axum::{Form, Router};
+use axum_serde::Sonic as Json;
 use serde_json::{Value as Document, json};
 
 use super::evaluate::{Value, evaluate};

@@ -7,9 +7,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::Result;
+use axum::Router;
 use axum::extract::Request;
 use axum::response::IntoResponse;
-use axum::{Json, Router};
+use axum_serde::Sonic as Json;
 use belljar_telemetry::folders;
 use http::StatusCode;
 use http::header::AUTHORIZATION;

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use axum::Router;
 use axum::body::Bytes;
 use axum::extract::rejection::BytesRejection;
 use axum::extract::{DefaultBodyLimit, Path, Query, State};
 use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum_serde::Sonic as Json;
 use belljar_history::{History, Reader, TraceId};
 use http::StatusCode;
 use serde_json::{Map, Value, json};

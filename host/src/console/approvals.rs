@@ -1,8 +1,9 @@
 //! The held writes of all of this user's hosts, the console's own among them.
 
+use axum::Router;
 use axum::extract::Path;
 use axum::routing::{get, post};
-use axum::{Json, Router};
+use axum_serde::Sonic as Json;
 use http::StatusCode;
 use serde::Deserialize;
 

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
 use serde::Serialize;
-use serde_json::value::RawValue;
+use serde_json_lenient::value::RawValue;
 
 use crate::number::Number;
 use crate::reply::{Data, RawSeries, ResultType, Sample};
@@ -74,7 +74,7 @@ pub struct Point {
 }
 
 impl Answer {
-    pub fn new(data: &Data, warnings: &[String]) -> serde_json::Result<Self> {
+    pub fn new(data: &Data, warnings: &[String]) -> serde_json_lenient::Result<Self> {
         let mut answer = Self {
             result_type: data.result_type,
             series_count: 0,
@@ -94,11 +94,12 @@ impl Answer {
         }
         match data.result_type {
             ResultType::String => {
-                answer.text = Some(serde_json::from_str::<(f64, String)>(data.result.get())?.1)
+                answer.text =
+                    Some(serde_json_lenient::from_str::<(f64, String)>(data.result.get())?.1)
             }
             ResultType::Scalar => answer.fill([RawSeries::scalar(data.result)].into_iter())?,
             ResultType::Vector | ResultType::Matrix => {
-                let all: Option<Vec<&RawValue>> = serde_json::from_str(data.result.get())?;
+                let all: Option<Vec<&RawValue>> = serde_json_lenient::from_str(data.result.get())?;
                 answer.fill(all.into_iter().flatten().map(RawSeries::parse))?;
             }
         }
@@ -107,8 +108,8 @@ impl Answer {
 
     fn fill<'a>(
         &mut self,
-        all: impl Iterator<Item = serde_json::Result<RawSeries<'a>>>,
-    ) -> serde_json::Result<()> {
+        all: impl Iterator<Item = serde_json_lenient::Result<RawSeries<'a>>>,
+    ) -> serde_json_lenient::Result<()> {
         let is_range = self.result_type == ResultType::Matrix;
         let shown =
             self.choose(all, if is_range { MAX_RANGE_SERIES } else { MAX_INSTANT_SERIES })?;
@@ -129,7 +130,7 @@ impl Answer {
             ));
         }
         for raw in shown {
-            let mut labels: BTreeMap<String, String> = serde_json::from_str(raw.labels)?;
+            let mut labels: BTreeMap<String, String> = serde_json_lenient::from_str(raw.labels)?;
             labels.values_mut().for_each(|value| *value = upstream::clip(value, TEXT_CHARS));
             let mut series = Series {
                 labels,
@@ -156,9 +157,9 @@ impl Answer {
     /// Every series in the server's order if they fit, else those that reach highest.
     fn choose<'a>(
         &mut self,
-        all: impl Iterator<Item = serde_json::Result<RawSeries<'a>>>,
+        all: impl Iterator<Item = serde_json_lenient::Result<RawSeries<'a>>>,
         room: usize,
-    ) -> serde_json::Result<Vec<RawSeries<'a>>> {
+    ) -> serde_json_lenient::Result<Vec<RawSeries<'a>>> {
         let mut kept = Vec::new();
         let (mut lowest, mut highest) = (f64::NAN, f64::NAN);
         for series in all {

@@ -71,7 +71,7 @@ fn read(response: &Response) -> Result<Answer> {
         Error::new(http::BAD_BODY, message)
     };
     let reply: Reply =
-        serde_json::from_slice(&response.body).map_err(|error| not_prometheus(&error))?;
+        serde_json_lenient::from_slice(&response.body).map_err(|error| not_prometheus(&error))?;
     if let (Some(error_type), Some(message)) = (&reply.error_type, &reply.error) {
         let kind = match error_type.as_str() {
             "timeout" => http::TIMEOUT,

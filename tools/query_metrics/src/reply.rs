@@ -2,7 +2,7 @@
 //! answer needs little more memory than its text.
 
 use serde::Deserialize;
-use serde_json::value::RawValue;
+use serde_json_lenient::value::RawValue;
 
 #[derive(Deserialize)]
 pub struct Reply<'a> {
@@ -69,8 +69,8 @@ pub struct RawSeries<'a> {
 }
 
 impl<'a> RawSeries<'a> {
-    pub fn parse(text: &'a RawValue) -> serde_json::Result<Self> {
-        let wire: Wire = serde_json::from_str(text.get())?;
+    pub fn parse(text: &'a RawValue) -> serde_json_lenient::Result<Self> {
+        let wire: Wire = serde_json_lenient::from_str(text.get())?;
         let has_histograms = wire.histogram.is_some() || !wire.histograms.is_empty();
         let counts = wire
             .histogram
@@ -78,15 +78,15 @@ impl<'a> RawSeries<'a> {
             .chain(wire.histograms)
             .map(|(time, histogram)| (time, histogram.count));
         let pairs = wire.value.into_iter().chain(wire.values).chain(counts);
-        let mut samples = pairs.map(sample).collect::<serde_json::Result<Vec<_>>>()?;
+        let mut samples = pairs.map(sample).collect::<serde_json_lenient::Result<Vec<_>>>()?;
         if has_histograms {
             samples.sort_by(|a, b| a.time.total_cmp(&b.time));
         }
         Ok(Self { labels: wire.metric.get(), samples, has_histograms })
     }
 
-    pub fn scalar(text: &RawValue) -> serde_json::Result<Self> {
-        let samples = vec![sample(serde_json::from_str(text.get())?)?];
+    pub fn scalar(text: &RawValue) -> serde_json_lenient::Result<Self> {
+        let samples = vec![sample(serde_json_lenient::from_str(text.get())?)?];
         Ok(Self { labels: "{}", samples, has_histograms: false })
     }
 
@@ -98,6 +98,6 @@ impl<'a> RawSeries<'a> {
     }
 }
 
-fn sample((time, text): (f64, &str)) -> serde_json::Result<Sample> {
+fn sample((time, text): (f64, &str)) -> serde_json_lenient::Result<Sample> {
     Ok(Sample { time, value: text.parse().map_err(serde::de::Error::custom)? })
 }

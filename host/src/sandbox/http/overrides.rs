@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use http::header::{CONTENT_ENCODING, CONTENT_TYPE};
 use http::{HeaderMap, HeaderName, Method};
 use regex::bytes::Regex;
-use serde_json::value::RawValue;
+use sonic_rs::LazyValue;
 use url::{Url, form_urlencoded};
 
 use super::rule::method;
@@ -165,13 +165,15 @@ fn in_json(body: &[u8]) -> Result<Vec<String>, Unclear> {
     if !body.trim_ascii_start().starts_with(b"{") || !JSON_KEY.is_match(body) {
         return Ok(Vec::new());
     }
-    let object: BTreeMap<String, &RawValue> =
-        serde_json::from_slice(body).map_err(|_| Unclear::Value)?;
+    let object: BTreeMap<String, LazyValue> =
+        sonic_rs::from_slice(body).map_err(|_| Unclear::Value)?;
     match object.get("_method") {
         None => Ok(Vec::new()),
         // Parsers differ on a repeated key.
         Some(_) if JSON_KEY.find_iter(body).count() > 1 => Err(Unclear::Value),
-        Some(value) => Ok(vec![serde_json::from_str(value.get()).map_err(|_| Unclear::Value)?]),
+        Some(value) => {
+            Ok(vec![serde_json::from_str(value.as_raw_str()).map_err(|_| Unclear::Value)?])
+        }
     }
 }
 

@@ -4,8 +4,8 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use rmcp::model::{ErrorCode, ErrorData};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use sonic_rs::LazyValue;
 
 use super::replies::parse;
 use crate::recorder::Stream;
@@ -35,11 +35,11 @@ pub trait Connection: Send {
 #[derive(Deserialize)]
 struct Message<'a> {
     #[serde(borrow)]
-    id: Option<&'a RawValue>,
+    id: Option<LazyValue<'a>>,
     method: Option<String>,
-    params: Option<&'a RawValue>,
-    result: Option<&'a RawValue>,
-    error: Option<&'a RawValue>,
+    params: Option<LazyValue<'a>>,
+    result: Option<LazyValue<'a>>,
+    error: Option<LazyValue<'a>>,
 }
 
 pub(super) fn client_info() -> Value {
@@ -72,8 +72,9 @@ pub async fn request<C: Connection>(
     let ours = id.to_string();
     loop {
         let text = connection.receive().await?;
-        match serde_json::from_str(&text) {
+        match sonic_rs::from_str(&text) {
             Ok(Message { id: Some(asking), method: Some(method), params, .. }) => {
+                let asking = asking.as_raw_str();
                 let outcome = match answer(environment, &method, small(params)).await {
                     Ok(result) => format!(r#""result":{result}"#),
                     Err(error) => format!(r#""error":{}"#, json!(error)),
@@ -83,8 +84,9 @@ pub async fn request<C: Connection>(
             Ok(Message { method: Some(method), params, .. }) => {
                 notice(&method, &small(params), id).into_iter().for_each(|it| environment.tell(it));
             }
-            Ok(Message { id: Some(id), result, error, .. }) if id.get() == ours => {
-                return Ok(result.map(|it| it.get().into()).ok_or_else(|| refusal(small(error))));
+            Ok(Message { id: Some(id), result, error, .. }) if id.as_raw_str() == ours => {
+                let result = result.map(|it| it.as_raw_str().into());
+                return Ok(result.ok_or_else(|| refusal(small(error))));
             }
             // Some servers log where only messages should go.
             _ => environment.print(Stream::Stdout, (text + "\n").as_bytes()),
@@ -92,8 +94,9 @@ pub async fn request<C: Connection>(
     }
 }
 
-pub(super) fn small(json: Option<&RawValue>) -> Value {
-    let json = json.map(RawValue::get).filter(|it| weight::fits(it, MAX_PARAMS_BYTES));
+pub(super) fn small(json: Option<LazyValue>) -> Value {
+    let json =
+        json.as_ref().map(LazyValue::as_raw_str).filter(|it| weight::fits(it, MAX_PARAMS_BYTES));
     json.and_then(|it| parse(it).ok()).unwrap_or_else(|| json!({}))
 }
 

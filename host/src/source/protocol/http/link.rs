@@ -5,8 +5,8 @@ use std::time::Duration;
 use futures::{FutureExt, StreamExt, stream};
 use http::{HeaderMap, HeaderValue, Method, StatusCode};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
+use sonic_rs::LazyValue;
 use tokio::time::timeout;
 
 use super::incoming::{Heard, Incoming, incoming};
@@ -48,9 +48,9 @@ struct Awaited {
 #[derive(Deserialize)]
 struct Envelope<'a> {
     #[serde(borrow)]
-    id: Option<&'a RawValue>,
-    method: Option<&'a RawValue>,
-    error: Option<&'a RawValue>,
+    id: Option<LazyValue<'a>>,
+    method: Option<LazyValue<'a>>,
+    error: Option<LazyValue<'a>>,
 }
 
 impl<'a> Link<'a> {
@@ -158,10 +158,10 @@ impl<'a> Link<'a> {
                 let said = error["message"].as_str().unwrap_or_default();
                 return Err(Trouble::of_status(status, &HeaderMap::new(), said));
             }
-            Heard::Message(text) => match serde_json::from_str(&text) {
+            Heard::Message(text) => match sonic_rs::from_str(&text) {
                 Ok(Envelope { method: Some(_), .. }) => return Ok(Some(text)),
-                Ok(Envelope { error: Some(error), .. }) => (awaited.id, error.get().into()),
-                Ok(Envelope { id: Some(id), .. }) if id.get().parse() == Ok(awaited.id) => {
+                Ok(Envelope { error: Some(error), .. }) => (awaited.id, error.as_raw_str().into()),
+                Ok(Envelope { id: Some(id), .. }) if id.as_raw_str().parse() == Ok(awaited.id) => {
                     self.awaited = None;
                     return Ok(Some(text));
                 }

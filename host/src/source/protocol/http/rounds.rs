@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use rmcp::model::{ErrorCode, ErrorData};
 use serde::Deserialize;
-use serde_json::value::RawValue;
 use serde_json::{Map, Value};
+use sonic_rs::LazyValue;
 
 use super::{Link, Trouble};
 use crate::sandbox::Ask;
@@ -21,7 +21,7 @@ const MISSING_CAPABILITY: ErrorCode = ErrorCode(-32021);
 struct Tagged<'a> {
     result_type: Option<String>,
     #[serde(borrow)]
-    input_requests: Option<&'a RawValue>,
+    input_requests: Option<LazyValue<'a>>,
     request_state: Option<String>,
 }
 
@@ -52,7 +52,7 @@ impl Link<'_> {
                 Ok(result) => result,
                 Err(error) => return Ok(Err(self.note_missing_grants(error))),
             };
-            let tagged = serde_json::from_str(&result).ok();
+            let tagged = sonic_rs::from_str(&result).ok();
             let tagged =
                 tagged.filter(|it: &Tagged| it.result_type.as_deref() == Some("input_required"));
             let Some(Tagged { input_requests, request_state, .. }) = tagged else {
