@@ -12,6 +12,7 @@ use rustix::process::{Resource, getrlimit};
 use wasmtime::component::Component;
 use wasmtime::{Config, Enabled, Engine, PoolingAllocationConfig, WasmBacktraceDetails};
 
+use super::cores;
 use crate::config::Size;
 
 /// Memories, and calls, that can exist at once.
@@ -22,6 +23,11 @@ const TABLES_PER_COMPONENT: u32 = 64;
 const TABLE_ELEMENTS: usize = 200_000;
 /// Resetting this much of a slot by hand is quicker than having the kernel do it.
 const KEEP_RESIDENT: usize = 2 << 20;
+/// Idle slots that stay set up for their last component, which saves its next call some 30 µs. Each
+/// can hold `KEEP_RESIDENT` for good, even once that component is gone.
+const SPARE_SLOTS_PER_CORE: u32 = 4;
+/// wasmtime divides the spare slots between the cores, up to this many.
+const MAX_POOL_SHARDS: usize = 16;
 const STACK_BYTES: usize = 2 << 20;
 /// Enough for a call that makes a request. What lies deeper costs a page fault in each call.
 const USUAL_STACK_BYTES: usize = 48 << 10;
@@ -71,7 +77,7 @@ fn pool() -> PoolingAllocationConfig {
         .max_core_instance_size(16 << 20)
         .max_component_instance_size(16 << 20)
         .table_elements(TABLE_ELEMENTS)
-        .max_unused_warm_slots(32)
+        .max_unused_warm_slots(SPARE_SLOTS_PER_CORE * cores().min(MAX_POOL_SHARDS) as u32)
         .linear_memory_keep_resident(KEEP_RESIDENT)
         .async_stack_keep_resident(USUAL_STACK_BYTES)
         .table_keep_resident(KEEP_RESIDENT)
