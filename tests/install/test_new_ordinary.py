@@ -152,6 +152,38 @@ def test_python_gets_the_types_that_it_asked_for(python):
         assert key in refused["content"][0]["text"]
 
 
+@pytest.mark.parametrize(
+    ("given", "got"),
+    [
+        ({"many": [1.0, 2]}, "[1, 2]"),
+        ({"many": [1.5, 2.7]}, "[1.5, 2.7]"),
+        ({"many": ["007"]}, "['007']"),
+        ({"many": {"a": 1.5}}, "{'a': 1.5}"),
+        ({"one": 1.5}, "1.5"),
+        ({"one": {"value": 7}}, "Count(value=7, parts=[])"),
+        ({"one": {"value": "007"}}, "Code(value='007', length=3)"),
+    ],
+)
+def test_a_union_is_read_as_the_type_that_the_value_has(python, given, got):
+    assert python.data("received", **given) == got
+
+
+def test_a_wrong_value_deep_in_a_python_argument_is_explained(python):
+    assert "types of Count" in python.error("received", one={"value": 1, "parts": [{"value": 1.5}]})
+    assert "a decimal number" in python.error("received", levels={"low": "1,5"})
+    levels = python.session.tools()["my_received"]["inputSchema"]["properties"]["levels"]
+    assert levels["anyOf"][0]["propertyNames"]["enum"] == ["low", "high"]
+
+
+def test_python_sends_text_and_names_what_it_cannot_send(python):
+    url = f"{python.api.url}/open/a"
+    assert python.data("sloppy", url=url) == {"result": 200}
+    assert python.api.requests[-1].body == "blå".encode()
+    assert "urllib.parse.quote" in python.error("sloppy", url=f"{url} b")
+    assert "cannot be sent: a b" in python.error("sloppy", url=url, header="a b")
+    assert "not a method" in python.error("sloppy", url=url, method="a b")
+
+
 def test_a_schema_may_still_be_given_to_the_decorator(python):
     assert python.data("by_schema", title="Dr") == {"title": "Dr"}
     assert "title" in python.error("by_schema", title="Professor")

@@ -106,6 +106,19 @@ def test_an_edit_of_the_same_size_and_time_is_not_taken_from_the_last_build(proj
     assert "No module named 'missing'" in run("make", cwd=copy, timeout=BUILD_SECONDS).stderr
 
 
+def test_a_renamed_or_deleted_file_makes_the_component_stale(project, tmp_path):
+    copy = shutil.copytree(project.path, tmp_path / "copy", symlinks=True)
+    assert run("make", "--question", cwd=copy).returncode == 0
+    moved = (copy / "data/carried.db").rename(copy / "data/moved.db")
+    assert run("make", "--question", cwd=copy).returncode == 1
+    moved.unlink()
+    assert run("make", "--question", cwd=copy).returncode == 1
+
+
+def test_two_tools_cannot_have_one_name(start):
+    assert "two tools are named slip" in text(start().call("my_slip", {"name": "twice"}))
+
+
 def test_the_manuals_tool_knows_time_zones(start):
     said = start().call("my_local_time", {"when": "2027-07-04T10:00:00Z", "zone": "Europe/Oslo"})
     assert value(said) == {"time": "2027-07-04T12:00:00+02:00", "is_weekend": True}
@@ -230,6 +243,13 @@ def test_no_update_from_two_hosts_is_lost(start, serve):
     assert sorted(value(stored(hosts[0], "get", "list"))["value"]) == list(range(20))
     assert value(stored(hosts[0], "get", "count")) == {"value": 20}
     assert value(stored(hosts[0], "get", "latest")) == {"value": ["x"] * 10}
+
+
+def test_a_change_that_returns_nothing_loses_nothing(start):
+    host = start("[store]")
+    value(stored(host, "set", "list", [1]))
+    assert "must return the new value" in text(host.call("my_slip", {"name": "update"}))
+    assert value(stored(host, "get", "list")) == {"value": [1]}
 
 
 def test_the_stores_refusals_say_why(start):

@@ -74,6 +74,8 @@ def tool(function: F | None = None, /, **options: Option) -> F | Callable[[F], F
     """
 
     def register(function: F) -> F:
+        if function.__name__ in _tools:
+            raise TypeError(f"two tools are named {function.__name__}")
         _tools[function.__name__] = _describe(function, options)
         return function
 

@@ -5,7 +5,7 @@ import math
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from datetime import date, datetime, time, timedelta
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 from enum import Enum
 from pathlib import Path, PurePath
 from types import NoneType, UnionType
@@ -68,11 +68,13 @@ def shape(hint: Any, inside: tuple[type, ...] = ()) -> Shape:
     if kind in (dict, Mapping):
         keys, values = (shape(it, inside) for it in parts or (str, Any))
         schema = {"type": "object", "additionalProperties": values.schema}
+        if keys.schema.get("type") == "string" and "enum" in keys.schema:
+            schema["propertyNames"] = keys.schema
         return Shape(schema, lambda it: {keys.read(key): values.read(it[key]) for key in it})
     if isinstance(kind, type) and issubclass(kind, Enum):
         return _choice(list(kind))
     if kind in inside:
-        return Shape({"type": "object"}, lambda it: shape(kind).read(it))
+        return Shape({"type": "object"}, lambda it: _read_nested(kind, it))
     if is_typeddict(kind) or dataclasses.is_dataclass(kind):
         return _class(kind, (*inside, kind))
     raise TypeError(f"{hint} has no JSON Schema: use a dataclass, a list or a plain type")
@@ -88,6 +90,8 @@ def record(fields: Mapping[str, Shape], required: list[str]) -> Shape:
         for name, value in given.items():
             try:
                 values[name] = fields[name].read(value)
+            except InvalidOperation as error:  # Its own text is a list of classes.
+                raise ValueError(f"{name}: write a decimal number, such as 1.5") from error
             except (ValueError, ArithmeticError) as error:
                 raise ValueError(f"{name}: {error}") from error
         return values
@@ -97,17 +101,24 @@ def record(fields: Mapping[str, Shape], required: list[str]) -> Shape:
 
 def _class(kind: Any, inside: tuple[type, ...]) -> Shape:
     hints = hints_of(kind, include_extras=True)
+    computed: set[str] = set()
     if is_typeddict(kind):
         optional = {name for name in hints if origin_of(hints[name]) is NotRequired}
         optional |= kind.__optional_keys__
     else:
         fields, missing = dataclasses.fields(kind), dataclasses.MISSING
         hints = {it.name: hints[it.name] for it in fields}
+        computed = {it.name for it in fields if not it.init}
         needed = {it.name for it in fields if it.default is it.default_factory is missing}
-        optional = hints.keys() - needed
+        optional = hints.keys() - needed | computed
     shapes = {name: shape(hint, inside) for name, hint in hints.items()}
+    shapes |= {name: Shape(shapes[name].schema | {"readOnly": True}) for name in computed}
     whole = record(shapes, [name for name in hints if name not in optional])
-    return Shape(whole.schema, lambda it: kind(**whole.read(it)))
+
+    def read(given: dict[str, Any]) -> Any:
+        return kind(**whole.read({key: it for key, it in given.items() if key not in computed}))
+
+    return Shape(whole.schema, read)
 
 
 def _choice(options: Sequence[object]) -> Shape:
@@ -118,13 +129,13 @@ def _choice(options: Sequence[object]) -> Shape:
 
 
 def _either(shapes: list[Shape]) -> Shape:
-    """A value is read as the first type that takes it."""
+    """A value is read as the first type that takes it. 3.0 is a float before it is an int."""
 
     def read(value: Any) -> Any:
-        kind = _PLAIN.get(type(value), "array" if isinstance(value, list) else "object")
-        widened = {"integer": "number", "number": "integer" if _is_whole(value) else ""}.get(kind)
-        fitting = [it for it in shapes if it.schema.get("type", kind) == kind]
-        *others, last = fitting or [it for it in shapes if it.schema["type"] == widened]
+        fitting = [it for it in shapes if _fits(it.schema, value)]
+        if not fitting:
+            raise ValueError("it is none of the allowed values")
+        *others, last = sorted(fitting, key=lambda it: it.schema.get("type") != _kind(value))
         for option in others:
             try:
                 return option.read(value)
@@ -135,8 +146,36 @@ def _either(shapes: list[Shape]) -> Shape:
     return Shape({"anyOf": [it.schema for it in shapes]}, read)
 
 
-def _is_whole(value: object) -> bool:
-    return isinstance(value, float) and value.is_integer()
+def _read_nested(kind: type, value: object) -> Any:
+    """A record inside itself, of which the host knows only that it is an object."""
+    whole = shape(kind)
+    if not _fits(whole.schema, value):
+        raise ValueError(f"it does not have the keys and types of {kind.__name__}")
+    return whole.read(value)
+
+
+def _kind(value: object) -> str:
+    return _PLAIN.get(type(value), "array" if isinstance(value, list) else "object")
+
+
+def _fits(schema: Schema, value: Any) -> bool:
+    """Whether it has the schema's types throughout. Reading would make 1 of both 1.5 and "01"."""
+    if "anyOf" in schema:
+        return any(_fits(it, value) for it in schema["anyOf"])
+    kind = _kind(value)
+    wanted = schema.get("type", kind)
+    if (kind, wanted) in [("integer", "number"), ("number", "integer")]:
+        return bool(wanted == "number" or value.is_integer())
+    if kind != wanted or value not in schema.get("enum", [value]):
+        return False
+    if kind == "array":
+        return all(_fits(schema.get("items", {}), it) for it in value)
+    if kind != "object":
+        return True
+    known, other = schema.get("properties", {}), schema.get("additionalProperties", {})
+    members = [(known.get(key, other), it) for key, it in value.items()]
+    has_all = value.keys() >= set(schema.get("required", []))
+    return has_all and all(part is not False and _fits(part, it) for part, it in members)
 
 
 def text(value: object) -> str:

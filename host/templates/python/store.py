@@ -59,7 +59,10 @@ def update(key: str, change: Callable[[Any], object], default: Any = None) -> An
         attempt = atomics.Cas.new(bucket, _key(key))
         while True:
             # A copy of the default, since `change` may alter what it is given.
-            value = _encode(change(json.loads(attempt.current() or _encode(default))))
+            changed = change(json.loads(attempt.current() or _encode(default)))
+            if changed is None:  # As `list.append` gives. Storing it would lose the list.
+                raise TypeError("the change of `update` must return the new value")
+            value = _encode(changed)
             try:
                 atomics.swap(attempt, value)
                 return json.loads(value)

@@ -1,7 +1,8 @@
 """An HTTP client on wasi:http, since a component has no sockets or TLS of its own."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from urllib.parse import urljoin, urlsplit
 
@@ -39,7 +40,7 @@ def request(
     method: str,
     url: str,
     headers: Mapping[str, str] | None = None,
-    body: bytes = b"",
+    body: bytes | str = b"",
     *,
     timeout: float | None = None,
     follow_redirects: bool = True,
@@ -51,6 +52,7 @@ def request(
     """
     deadline = None if timeout is None else time.monotonic() + timeout
     method, sent = method.upper(), {key.lower(): it for key, it in (headers or {}).items()}
+    body = body.encode() if isinstance(body, str) else body
     for _ in range(_MAX_REDIRECTS + 1):
         response = _send(method, url, sent, body, deadline)
         location = response.headers.get("location")
@@ -69,8 +71,9 @@ def request(
 def _send(
     method: str, url: str, headers: dict[str, str], body: bytes, deadline: float | None
 ) -> Response:
+    outgoing = _outgoing(method, url, dict(headers), len(body))
     try:
-        return _exchange(_outgoing(method, url, dict(headers), len(body)), body, deadline)
+        return _exchange(outgoing, body, deadline)
     except TimeoutError:
         message = f"{urlsplit(url).hostname} did not answer in time"
         raise ToolError("UpstreamTimeout", message) from None
@@ -86,13 +89,25 @@ def _outgoing(method: str, url: str, headers: dict[str, str], size: int) -> http
         raise ToolError("InvalidRequest", "a URL must start with http:// or https://")
     if size:
         headers["content-length"] = str(size)
-    fields = http.Fields.from_list([(name, value.encode()) for name, value in headers.items()])
+    with _checked(f"one of these headers cannot be sent: {', '.join(headers)}"):
+        fields = http.Fields.from_list([(name, it.encode()) for name, it in headers.items()])
     outgoing = http.OutgoingRequest(fields)
-    outgoing.set_method(_METHODS.get(method, http.Method_Other(method)))
-    outgoing.set_scheme(http.Scheme_Https() if parts.scheme == "https" else http.Scheme_Http())
-    outgoing.set_authority(parts.netloc)
-    outgoing.set_path_with_query((parts.path or "/") + (parts.query and f"?{parts.query}"))
+    with _checked(f"{method!r} is not a method"):
+        outgoing.set_method(_METHODS.get(method, http.Method_Other(method)))
+    with _checked("the URL is not valid: encode text in it with urllib.parse.quote"):
+        outgoing.set_scheme(http.Scheme_Https() if parts.scheme == "https" else http.Scheme_Http())
+        outgoing.set_authority(parts.netloc)
+        outgoing.set_path_with_query((parts.path or "/") + (parts.query and f"?{parts.query}"))
     return outgoing
+
+
+@contextmanager
+def _checked(problem: str) -> Iterator[None]:
+    """The host refuses a part of a request without saying why."""
+    try:
+        yield
+    except Err:
+        raise ToolError("InvalidRequest", problem) from None
 
 
 def _exchange(outgoing: http.OutgoingRequest, body: bytes, deadline: float | None) -> Response:

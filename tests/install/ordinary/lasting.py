@@ -108,6 +108,10 @@ def slip(name: str) -> Any:
             with span("work", {"user": None, "ids": [1], "huge": 1 << 70}):
                 progress(1, 2, 3)
             return "done"
+        case "update":
+            store.update("list", lambda items: items.append(2))
+        case "twice":
+            tool(slip)
         case "text":
             return half
         case "structure":

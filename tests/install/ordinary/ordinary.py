@@ -120,6 +120,37 @@ def postpone(
     return incident
 
 
+@dataclass
+class Count:
+    value: int
+    parts: list["Count"] = field(default_factory=list)
+
+
+@dataclass
+class Code:
+    value: str
+    length: int = field(init=False)
+
+    def __post_init__(self):
+        self.length = len(self.value)
+
+
+@tool
+def received(
+    many: list[int] | list[float] | list[str] | dict[str, int] | dict[str, float] | None = None,
+    one: Count | Code | int | float | None = None,
+    levels: dict[Level, Decimal] | None = None,
+) -> str:
+    """Says what Python got."""
+    return repr(many or one or levels)
+
+
+@tool
+def sloppy(url: str, method: str = "POST", header: str = "x-any") -> int:
+    """Sends text as a body, and encodes nothing."""
+    return web.request(method, url, {header: "1"}, "blå").status
+
+
 @tool(title={"type": "string", "maxLength": 5})
 def by_schema(title):
     """Is written as released projects are."""
