@@ -5,8 +5,9 @@ import { packageOf } from "./sources.js";
 /** They take up each instance's memory. The smallest go in first. */
 const MAX_BYTES = 16 << 20;
 const MAX_BINARY_BYTES = 256 << 10;
-const NO_ASSET =
-  /\.([cm]?[jt]sx?|map|node|tsbuildinfo)$|\/(change(log|s)|history|licen[cs]e)[^/]*$|lock\.json$/i;
+const CODE = /\.([cm]?[jt]sx?|map|node|tsbuildinfo)$|\/package-lock\.json$/i;
+/** From a package's root. Deeper down, such a name may be data. */
+const NOTICE = /^\/(change(log|s)|history|licen[cs]e)(-\w+)?(\.(md|txt))?$/i;
 const READS_ITS_FOLDER = [/__dirname|import\.meta/, /readFile|readdir|createRequire/];
 
 /**
@@ -20,7 +21,10 @@ export function assets(tree, sources, bin) {
   for (const [path, text] of sources) {
     if (READS_ITS_FOLDER.every((sign) => sign.test(text))) readers.add(packageOf(path));
   }
-  const wanted = [...tree].filter(([path]) => readers.has(packageOf(path)) && !NO_ASSET.test(path));
+  const wanted = [...tree].filter(([path]) => {
+    const root = packageOf(path);
+    return readers.has(root) && !CODE.test(path) && !NOTICE.test(path.slice(root.length));
+  });
   wanted.sort(([, a], [, b]) => a.length - b.length);
 
   const entries = [`${JSON.stringify(bin)}:""`];

@@ -51,10 +51,7 @@ export class Modules {
       setup: (build) => {
         build.onResolve({ filter }, (it) => this.#resolve(it));
         loadStubs(build);
-        build.onLoad({ filter: /./, namespace: "late" }, ({ pluginData: { id, resolveDir } }) => ({
-          contents: `globalThis.__late[${id}] ??= () => require(${id})`,
-          resolveDir,
-        }));
+        build.onLoad({ filter: /./, namespace: "late" }, ({ pluginData }) => pluginData);
         build.onLoad({ filter: /./, namespace: "file" }, ({ path }) => this.#load(path));
       },
     };
@@ -65,18 +62,20 @@ export class Modules {
     if (id.startsWith(LATE)) return this.#late(id.slice(LATE.length), resolveDir);
     if (id.endsWith(".node")) return stub("__addon", id);
     if (this.#isBuiltin(id)) return stub("__builtin", id.replace(/^node:/, ""));
-    const missing = /^[^./#]/.test(id) && !this.#isInstalled(id, resolveDir);
+    const missing = /^[^./#]/.test(id) && !this.#installed(id, resolveDir);
     return missing || this.#broken.has(`${importer}\n${id}`) ? stub("__builtin", id) : undefined;
   }
 
   /** @param {string} id @param {string} resolveDir */
   #late(id, resolveDir) {
-    const found = id.startsWith(".")
-      ? !id.endsWith(".json") && this.#tree.has(posix.join(resolveDir, id))
-      : !this.#isBuiltin(id) && this.#isInstalled(id, resolveDir);
-    if (!found) return { path: "undefined", namespace: "stub" };
-    const pluginData = { id: JSON.stringify(id), resolveDir };
-    return { path: `${resolveDir}/${id}!`, namespace: "late", pluginData };
+    const folder = id.startsWith(".")
+      ? !id.endsWith(".json") && this.#tree.has(posix.join(resolveDir, id)) && resolveDir
+      : !this.#isBuiltin(id) && this.#installed(id, resolveDir);
+    if (!folder) return { path: "undefined", namespace: "stub" };
+    // Two packages may mean different modules by one id.
+    const place = JSON.stringify(posix.resolve(folder, id));
+    const contents = `globalThis.__late[${place}] ??= () => require(${JSON.stringify(id)})`;
+    return { path: `${resolveDir}/${id}!`, namespace: "late", pluginData: { contents, resolveDir } };
   }
 
   /** @param {string} id */
@@ -84,13 +83,14 @@ export class Modules {
     return id.startsWith("node:") || this.#builtins.has(id);
   }
 
-  /** @param {string} id @param {string} from */
-  #isInstalled(id, from) {
+  /** The `node_modules` that has its package. @param {string} id @param {string} from */
+  #installed(id, from) {
     const name = id.split("/", id.startsWith("@") ? 2 : 1).join("/");
     for (let folder = from; folder.length > 1; folder = posix.dirname(folder)) {
-      if (this.#tree.has(`${folder}/node_modules/${name}/package.json`)) return true;
+      const modules = `${folder}/node_modules`;
+      if (this.#tree.has(`${modules}/${name}/package.json`)) return modules;
     }
-    return false;
+    return undefined;
   }
 
   /**

@@ -24,6 +24,34 @@ def test_a_package_finds_its_own_files_and_late_modules(sample, serve):
     assert "MODULE_NOT_FOUND" in text(session.call("sample_optional"))
 
 
+def test_late_modules_of_one_name_stay_apart(own, folder, serve):
+    loads = """
+        import { createRequire } from "node:module";
+        export const inner = createRequire(import.meta.url)("./inner.cjs");
+    """
+    own.publish(
+        "twin", {"index.js": loads, "inner.cjs": "module.exports = 'theirs'"}, type="module"
+    )
+    code = f"""{loads}
+        import * as twin from "@own/twin";
+        serve({{ both: () => text([inner, twin.inner]) }});
+    """
+    files = {"inner.cjs": "module.exports = 'ours'"}
+    own.add(folder, own.publish_server("twins", code, files, dependencies={"@own/twin": "1"}))
+    assert json.loads(text(serve().call("twins_both"))) == ["ours", "theirs"]
+
+
+def test_data_files_are_kept_whatever_their_names(own, folder, serve):
+    names = ["schemas/block.json", "licenses.json", "prompts/history.md", "changes.sql"]
+    code = """
+        import { readFileSync } from "node:fs";
+        serve({ read: ({ name }) => text(readFileSync(new URL(name, import.meta.url), "utf8")) });
+    """
+    own.add(folder, own.publish_server("data", code, {name: name for name in names}))
+    session = serve()
+    assert [text(session.call("data_read", {"name": name})) for name in names] == names
+
+
 @pytest.mark.parametrize("era", ERAS)
 def test_every_kind_of_content_passes(sample, serve, era):
     session = serve(era=era)

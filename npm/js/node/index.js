@@ -24,8 +24,6 @@ import { createRequire } from "./require.js";
 import { readsStdin, stdout } from "./stdio.js";
 
 export { runLoop };
-export { decodeUtf8, encodeUtf8 } from "./bytes.js";
-export { writeStderr } from "./stderr.js";
 export { writeStdin } from "./stdio.js";
 
 /**

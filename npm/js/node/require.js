@@ -7,7 +7,7 @@ import { coded, failing } from "./errors.js";
 import { locate, volumeAt } from "./fs/volumes.js";
 import { expose } from "./globals/expose.js";
 
-/** Dependencies that the bundle registers by name. @type {Record<string, () => unknown>} */
+/** Dependencies that the bundle registers by path. @type {Record<string, () => unknown>} */
 const late = Object.create(null);
 
 export const builtinModules = Object.keys(table).filter((id) => id !== "undici");
@@ -45,15 +45,17 @@ export function createRequire(from) {
       bases.reverse().forEach((base, at) => (bases[at] = path.join(base, "node_modules")));
     }
     const candidates = bases.map((base) => path.resolve(base, id));
-    const found = candidates.flatMap((each) => [each, `${each}.json`]).find(isFile);
+    const found = candidates
+      .flatMap((each) => [each, `${each}.json`])
+      .find((each) => each in late || isFile(each));
     if (!found) throw coded("MODULE_NOT_FOUND", `Cannot find module '${id}'`);
     return found;
   }
 
   /** @param {string} id */
   function require(id) {
-    if (loaderOf(id)) return loaderOf(id)();
     const found = resolve(id);
+    if (loaderOf(found)) return loaderOf(found)();
     if (!found.endsWith(".json")) return failing(`Loading ${found} while running`)();
     return JSON.parse(readFileSync(found, "utf8").replace(/^\uFEFF/, ""));
   }
