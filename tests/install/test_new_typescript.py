@@ -147,6 +147,11 @@ def test_each_call_begins_after_the_top_level_code(js, under):
     assert kept.call("my_fresh")["structuredContent"]["calls"] == 2
 
 
+def test_a_kept_environment_has_the_calls_variables(under):
+    read = under('[env]\nSET = "given"\n').call("my_variables")
+    assert read["structuredContent"] == {"result": ["given", "default"]}
+
+
 def test_an_error_has_its_type_file_and_line(js):
     called = js.folder.call("my_fails", {"name": "deep"}, "--trace").stdout
     inner = js.place("ordinary.ts", "user.profile")

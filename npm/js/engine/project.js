@@ -44,6 +44,8 @@ function finish(work, interrupted = () => false) {
 /** A variable that the author's top-level code reads would be missing for good. */
 const NO_VARIABLES = new Proxy(process.env, {
   get(env, name) {
+    // The top-level code may have kept this object, for `run` to read.
+    if (awake) return Reflect.get(env, name);
     const [, reader] = new Error().stack?.split("\n    at ").slice(1) ?? [];
     if (typeof name !== "string" || name in env || !ownFrames(`at ${reader}`).length) {
       return Reflect.get(env, name);

@@ -1,6 +1,7 @@
 // What a project throws, as the contract's errors.
 import { inspect } from "node:util";
 import tracing from "belljar:tool/tracing@0.1.0";
+import { text } from "./text.js";
 
 const FRAME = /^ *at (?:(.*) \()?<input>:(\d+):(\d+)\)?$/gm;
 
@@ -37,7 +38,7 @@ export function explain(thrown) {
 /** @param {unknown} thrown */
 export function failure(thrown) {
   if (thrown instanceof Error && thrown.name === "ToolError" && "kind" in thrown) {
-    const [kind, message] = [thrown.kind, thrown.message].map((it) => `${it}`.toWellFormed());
+    const [kind, message] = [thrown.kind, thrown.message].map(text);
     if (kind === "invalid_arguments") return { tag: "invalid-arguments", val: message };
     return { tag: "failed", val: { kind, message } };
   }

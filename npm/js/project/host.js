@@ -1,8 +1,9 @@
 // What `run` gets beside its arguments. The template's belljar.ts has its type, as `Host`.
 import client from "belljar:tool/client@0.1.0";
 import tracing from "belljar:tool/tracing@0.1.0";
-import { attributes, span, text } from "./spans.js";
+import { attributes, span } from "./spans.js";
 import { store } from "./store.js";
+import { text } from "./text.js";
 
 const LEVELS = ["trace", "debug", "info", "warn", "error"];
 const KINDS = ["elicitation", "sampling", "roots"];

@@ -1,4 +1,5 @@
 // What a tool returns, as the contract's `output`.
+import { text } from "./text.js";
 
 /** Marks a block that the template's `image` and its kin made. */
 const CONTENT = Symbol.for("belljar.content");
@@ -45,7 +46,6 @@ function blocks(parts) {
 
 /** A value of the wrong type would trap on its way to the host. @param {any} part */
 function block(part) {
-  const text = (/** @type {unknown} */ it) => `${it}`.toWellFormed();
   if (!isBlock(part)) {
     return { tag: "text", val: typeof part === "string" ? text(part) : toJson(part) };
   }

@@ -1,13 +1,11 @@
 // A tool's own spans, and their attributes.
 import { AsyncLocalStorage } from "node:async_hooks";
 import tracing from "belljar:tool/tracing@0.1.0";
+import { text } from "./text.js";
 
 /** Spans that overlap would otherwise nest, since the host takes the newest for the parent.
  * @type {AsyncLocalStorage<{ span: Project.Span | null }>} */
 const enclosing = new AsyncLocalStorage();
-
-/** @param {unknown} value */
-export const text = (value) => String(value).toWellFormed();
 
 /** @param {any} value */
 function tagged(value) {

@@ -4,7 +4,7 @@ import keyvalue from "wasi:keyvalue/store@0.2.0-draft2";
 import { decodeUtf8, encodeUtf8 } from "../node/bytes.js";
 import { toolError } from "./failures.js";
 import { toJson } from "./results.js";
-import { text } from "./spans.js";
+import { text } from "./text.js";
 
 /** @param {unknown} value */
 const encode = (value) => encodeUtf8(toJson(value));

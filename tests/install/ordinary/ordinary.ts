@@ -7,6 +7,7 @@ import { audio, embedded, image, link, tool } from "./belljar.ts";
 const named = z.object({ name: z.string() });
 const motto = await Promise.resolve(Buffer.from("Déjà vu").toString());
 let calls = 0;
+const { env } = process;
 
 function nameOf(user: any): string {
   return user.profile.name;
@@ -40,6 +41,11 @@ export const value = tool({
 export const fresh = tool({
   description: "Shows what an instance begins with.",
   run: () => ({ motto, calls: ++calls, drawn: [Math.random(), crypto.randomUUID()] }),
+});
+
+export const variables = tool({
+  description: "Reads an environment that the top-level code kept.",
+  run: () => [env.SET, env.UNSET ?? "default"],
 });
 
 export const fails = tool({
