@@ -47,6 +47,28 @@ fn finds_the_shops_runbooks() {
 }
 
 #[test]
+fn each_form_of_a_word_finds_the_others() {
+    let words = [
+        "warn warning warnings",
+        "setting settings",
+        "status statuses",
+        "alias aliases aliased",
+        "pause pauses paused pausing",
+        "process processes processing",
+        "cpu cpus",
+        "latency latencies",
+    ];
+    let forms: Vec<_> = words.iter().flat_map(|word| word.split(' ')).collect();
+    let names: Vec<_> = (0..forms.len()).map(|number| format!("{number}.md")).collect();
+    let root = folder(&names.iter().map(String::as_str).zip(forms).collect::<Vec<_>>());
+    for word in words {
+        for form in word.split(' ') {
+            assert_eq!(find(&root, form).matched, word.split(' ').count(), "{form}");
+        }
+    }
+}
+
+#[test]
 fn rare_words_and_short_pages_rank_higher() {
     let long = format!("disk {}", "filler ".repeat(50));
     let root = folder(&[("1.md", &*long), ("2.md", "disk filler"), ("3.md", "inode filler")]);

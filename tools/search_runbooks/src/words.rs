@@ -90,15 +90,23 @@ fn is_unspaced(c: char) -> bool {
 
 /// Drops English endings and final Cyrillic vowels, so that `latencies` finds `latency`.
 fn stem(word: &str) -> &str {
-    let short = match word.as_bytes() {
-        [.., b's', b's'] => word,
-        [_, _, _, .., b'i', b'n', b'g'] => &word[..word.len() - 3],
-        [_, _, _, .., b'e', b'd'] => &word[..word.len() - 2],
-        [_, _, _, .., b's'] => &word[..word.len() - 1],
+    let one = match word.as_bytes() {
+        [_, _, _, .., b's'] if !word.ends_with("ss") => &word[..word.len() - 1],
         _ => word,
+    };
+    let short = match one.as_bytes() {
+        [_, _, _, .., b'i', b'n', b'g'] => &one[..one.len() - 3],
+        [_, _, _, .., b'e', b'd'] => &one[..one.len() - 2],
+        _ => one,
     };
     let shorter = short.trim_end_matches(|c| {
         matches!(c, 'e' | 'i' | 'y' | 'а' | 'е' | 'и' | 'і' | 'о' | 'у' | 'ы' | 'ь' | 'ю' | 'я')
     });
-    if shorter.len() < short.len() && shorter.chars().nth(2).is_some() { shorter } else { short }
+    let is_shorter = shorter.len() < short.len() && shorter.chars().nth(2).is_some();
+    let stem = if is_shorter { shorter } else { short };
+    // `status` and `alias` lost their last letter as if they were plurals, so `statuses` must too.
+    match stem.as_bytes() {
+        [_, _, .., b'a' | b'u', b's'] => &stem[..stem.len() - 1],
+        _ => stem,
+    }
 }
