@@ -127,7 +127,7 @@ def test_fields_and_json_agree_both_ways(page: Page, folder: Folder):
     as_json.check()
     assert json.loads(text.input_value()) == typed | {"note": "added"}
 
-    for unfit in ['{"unknown": 1}', '{"id": "one"}', "{"]:
+    for unfit in ['{"unknown": 1}', '{"id": "one"}', '{"id": 1, "note": null}', "{"]:
         text.fill(unfit)
         as_json.click()
         expect(as_json).to_be_checked()

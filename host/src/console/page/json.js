@@ -30,13 +30,13 @@ const isCompound = (value) => typeof value === "object" && value !== null && !is
 export const membersOf = (value) => new Map(isCompound(value) ? Object.entries(value) : []);
 
 /**
- * Whether `whole` says all that `part` does. A null member says nothing.
+ * Whether `whole` says all that `part` does. A null is not the same as a member left out.
  * @param {unknown} whole
  * @param {unknown} part
  * @returns {boolean}
  */
 export function covers(whole, part) {
-  if (!isCompound(part)) return JSON.stringify(whole ?? null) === JSON.stringify(part);
+  if (!isCompound(part)) return JSON.stringify(whole) === JSON.stringify(part);
   if (!isCompound(whole) || Array.isArray(whole) !== Array.isArray(part)) return false;
   const members = membersOf(whole);
   return Object.entries(part).every(([key, value]) => covers(members.get(key), value));
