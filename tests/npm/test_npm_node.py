@@ -34,6 +34,9 @@ LIMITS = {
     "brotli": "zlib.brotliCompressSync",
     "rsaKeys": "Generating a key pair of type rsa",
     "locale": "The locale de-DE",
+    "sorting": "The locale sv",
+    "shortTag": "AES-GCM without a 16-byte tag",
+    "asyncFilter": "fs.cp with an async filter",
     "timeZone": "timeZone: Asia/Tokyo",
     "watch": "fs.watch",
     "ownFiles": "only /tmp and writable mounts can change",
@@ -116,11 +119,12 @@ def test_no_two_instances_share_a_random_sequence(cases: Folder) -> None:
     ("tool", "words"), [("exit", "leaving with 3"), ("crash", "TypeError: cannot read property")]
 )
 def test_a_process_that_ends_fails_its_call_and_the_next_one_works(
-    cases: Folder, tool: str, words: str
+    cases: Folder, given: Json, tool: str, words: str
 ) -> None:
     with Session(cases) as session:
         result = session.call(f"cases_{tool}")
         assert result["isError"]
         assert "carried on" not in text(result)
+        assert not Path(given["folder"], "after-exit").exists()
         assert words in text(result) or session.says(words)
         assert len(json.loads(session.call("cases_draw")["content"][0]["text"])) == 2

@@ -9,12 +9,11 @@ const LIBRARIES = join(HERE, "../node_modules");
 export const BUILTINS = JSON.parse(readFileSync(join(HERE, "builtins.json"), "utf8"));
 
 /** A synchronous export cannot run QuickJS's job queue, so async code becomes generators. */
-export const LOWERED = {
+const LOWERED = {
   "dynamic-import": false,
   "async-await": false,
   "async-generator": false,
   "for-await": false,
-
   using: false,
 };
 

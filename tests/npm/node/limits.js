@@ -34,6 +34,10 @@ export const limits = {
   brotli: () => zlib.brotliCompressSync("a"),
   rsaKeys: () => crypto.generateKeyPairSync("rsa", { modulusLength: 2048 }),
   locale: () => (1).toLocaleString("de-DE"),
+  sorting: () => "ä".localeCompare("z", "sv"),
+  shortTag: () =>
+    crypto.createCipheriv("aes-128-gcm", Buffer.alloc(16), Buffer.alloc(12), { authTagLength: 12 }),
+  asyncFilter: () => fs.promises.cp("/tmp/a", "/tmp/b", { filter: async () => false }),
   timeZone: () => new Date().toLocaleString("en-US", { timeZone: "Asia/Tokyo" }),
   watch: ({ folder }) => fs.watch(folder),
   ownFiles: () => fs.writeFileSync(new URL("package.json", import.meta.url), ""),

@@ -28,6 +28,7 @@ serve({
     try {
       process.exit(3);
     } catch {
+      fs.writeFileSync("/data/after-exit", "");
       return text("carried on");
     }
   },

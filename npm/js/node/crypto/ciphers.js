@@ -1,80 +1,75 @@
-// AES, from @noble/ciphers. It works on whole messages, so all output comes from `final`.
-import { cbc, ctr, gcm } from "@noble/ciphers/aes.js";
-import { concat } from "../bytes.js";
+// Node's Cipher and Decipher, for AES.
+import { StringDecoder } from "node:string_decoder";
 import { coded, unsupported } from "../errors.js";
-import { bytesOf, encoded } from "./data.js";
-
-const TAG_LENGTH = 16;
+import { bytesOf } from "./data.js";
+import { chained, counted, TAG_LENGTH } from "./modes.js";
 
 export const getCiphers = () =>
   [128, 192, 256].flatMap((bits) => ["cbc", "ctr", "gcm"].map((mode) => `aes-${bits}-${mode}`));
 
 class Cipher {
-  /** @type {Uint8Array[]} */
-  #input = [];
-  /** @type {Uint8Array | undefined} */
-  #associated;
-  /** @type {Uint8Array} */
-  #tag = new Uint8Array();
-  #disablePadding = false;
-  #encrypts;
+  /** @type {import("./modes.js").Settings} */
+  #settings;
   #mode;
-  #key;
-  #iv;
+  /** It holds back the bytes of a character that the next part ends. @type {StringDecoder=} */
+  #decoder;
 
-  /** @param {boolean} encrypts @param {string} name @param {unknown} key @param {unknown} iv */
-  constructor(encrypts, name, key, iv) {
+  /**
+   * @param {"encrypt" | "decrypt"} way
+   * @param {string} name
+   * @param {unknown} key
+   * @param {unknown} iv
+   */
+  constructor(way, name, key, iv, { authTagLength = TAG_LENGTH } = {}) {
     if (!getCiphers().includes(name.toLowerCase())) throw unsupported(`The cipher ${name}`);
+    if (authTagLength !== TAG_LENGTH) throw unsupported("AES-GCM without a 16-byte tag");
     const [, bits, mode] = name.toLowerCase().split("-");
-    this.#encrypts = encrypts;
-    this.#mode = mode;
-    this.#key = bytesOf(key).slice();
-    this.#iv = bytesOf(iv).slice();
-    if (this.#key.length * 8 !== Number(bits)) {
+    this.#settings = { way, key: bytesOf(key).slice(), iv: bytesOf(iv).slice() };
+    if (this.#settings.key.length * 8 !== Number(bits)) {
       throw coded("ERR_CRYPTO_INVALID_KEYLEN", "Invalid key length", RangeError);
     }
+    this.#mode = mode === "cbc" ? chained(this.#settings) : counted(this.#settings, mode === "gcm");
+  }
+  /** @param {Uint8Array} bytes @param {any} encoding @param {"write" | "end"} step */
+  #output(bytes, encoding, step) {
+    if (!encoding || encoding === "buffer") return Buffer.from(bytes);
+    const forUrls = encoding === "base64url";
+    this.#decoder ??= new StringDecoder(forUrls ? "base64" : encoding);
+    const text = this.#decoder[step](Buffer.from(bytes));
+    return forUrls ? Buffer.from(text, "base64").toString(encoding) : text;
   }
   /** @param {unknown} data @param {BufferEncoding} [from] @param {string} [to] */
   update(data, from, to) {
-    this.#input.push(bytesOf(data, from).slice());
-    return encoded(new Uint8Array(), to);
+    return this.#output(this.#mode.update(bytesOf(data, from).slice()), to, "write");
   }
   /** @param {string} [encoding] */
   final(encoding) {
-    const [key, iv, disablePadding] = [this.#key, this.#iv, this.#disablePadding];
-    const sealed = this.#mode === "gcm";
-    const plain = () => (this.#mode === "cbc" ? cbc(key, iv, { disablePadding }) : ctr(key, iv));
-    const cipher = sealed ? gcm(key, iv, this.#associated) : plain();
-    if (this.#encrypts) {
-      const output = cipher.encrypt(concat(this.#input));
-      if (sealed) this.#tag = output.subarray(-TAG_LENGTH);
-      return encoded(output.subarray(0, output.length - this.#tag.length), encoding);
-    }
-    // Without a tag, the end of the message would be taken for one.
-    if (sealed && this.#tag.length !== TAG_LENGTH)
-      throw unsupported("AES-GCM without a 16-byte tag");
-    return encoded(cipher.decrypt(concat([...this.#input, this.#tag])), encoding);
+    return this.#output(this.#mode.final(), encoding, "end");
   }
   /** @param {unknown} data */
   setAAD(data) {
-    this.#associated = bytesOf(data);
+    this.#settings.associated = bytesOf(data);
     return this;
   }
   /** @param {unknown} tag @param {BufferEncoding} [encoding] */
   setAuthTag(tag, encoding) {
-    this.#tag = bytesOf(tag, encoding);
+    this.#settings.tag = bytesOf(tag, encoding);
     return this;
   }
   getAuthTag() {
-    return Buffer.from(this.#tag);
+    const { tag } = this.#settings;
+    if (!tag) throw coded("ERR_CRYPTO_INVALID_STATE", "Invalid state for operation getAuthTag");
+    return Buffer.from(tag);
   }
   setAutoPadding(pads = true) {
-    this.#disablePadding = !pads;
+    this.#settings.disablePadding = !pads;
     return this;
   }
 }
 
-/** @type {(name: string, key: unknown, iv: unknown) => Cipher} */
-export const createCipheriv = (name, key, iv) => new Cipher(true, name, key, iv);
-/** @type {(name: string, key: unknown, iv: unknown) => Cipher} */
-export const createDecipheriv = (name, key, iv) => new Cipher(false, name, key, iv);
+/** @typedef {(name: string, key: unknown, iv: unknown, options?: object) => Cipher} Create */
+
+/** @type {Create} */
+export const createCipheriv = (...given) => new Cipher("encrypt", ...given);
+/** @type {Create} */
+export const createDecipheriv = (...given) => new Cipher("decrypt", ...given);

@@ -11,6 +11,7 @@ import { jwkOf } from "./keys.js";
 
 export const PSS_PADDING = 6;
 const SALT_AS_LONG_AS_DIGEST = -1;
+const ANY_SALT = -2;
 
 /** @param {string} digest @param {bigint} modulus @param {any} options @returns {rsa.Signer} */
 function rsaScheme(digest, modulus, { padding, saltLength }) {
@@ -69,18 +70,24 @@ export function sign(algorithm, data, key) {
 /**
  * @param {string | null} algorithm
  * @param {unknown} data
- * @param {unknown} key
+ * @param {any} key
  * @param {unknown} signature
  */
 export function verify(algorithm, data, key, signature) {
-  const scheme = signer(algorithm, key);
-  const [message, claimed] = [bytesOf(data), bytesOf(signature)];
-  try {
-    return scheme.verify(message, claimed);
-  } catch {
-    // The libraries throw at a malformed signature, which Node only finds wrong.
-    return false;
+  const schemes = [signer(algorithm, key)];
+  // Node finds out the salt's length. In practice it is the longest, or the digest's.
+  if (key.padding === PSS_PADDING && (key.saltLength ?? ANY_SALT) === ANY_SALT) {
+    schemes.push(signer(algorithm, { ...key, saltLength: SALT_AS_LONG_AS_DIGEST }));
   }
+  const [message, claimed] = [bytesOf(data), bytesOf(signature)];
+  return schemes.some((scheme) => {
+    try {
+      return scheme.verify(message, claimed);
+    } catch {
+      // The libraries throw at a malformed signature, which Node only finds wrong.
+      return false;
+    }
+  });
 }
 
 /** Both Sign and Verify. */

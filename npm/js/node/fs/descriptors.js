@@ -133,7 +133,8 @@ export function write(fd, data, ...rest) {
 }
 
 /** @param {number} fd */
-export const fstat = (fd) => onFile("fstat", fd, (file) => new Stats(file.stat()));
+export const fstat = (fd, { bigint = false } = {}) =>
+  onFile("fstat", fd, (file) => new Stats(file.stat(), bigint));
 
 /** @param {number} fd */
 export const ftruncate = (fd, size = 0) =>

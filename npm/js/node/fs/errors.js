@@ -1,6 +1,7 @@
 // WASI's file errors, as Node reports them.
 import { errno } from "unenv/dist/runtime/node/internal/os/constants.mjs";
 import { coded } from "../errors.js";
+import { jobs } from "../loop/jobs.js";
 
 /** @type {Record<string, [string, string]>} */
 const KNOWN = {
@@ -35,6 +36,8 @@ export function fail(payload) {
  * @param {() => T} work
  */
 export function attempt(syscall, paths, work) {
+  // `process.exit` can only throw, so a `catch` or a `finally` still runs after it.
+  if (jobs.stopped) throw new Error("The process has exited");
   try {
     return work();
   } catch (/** @type {any} */ error) {

@@ -1,8 +1,8 @@
 // The operations on whole files and trees.
 import { dirname, join } from "node:path";
-import { coded, wrongType } from "../errors.js";
+import { coded, unsupported, wrongType } from "../errors.js";
 import { close, fstat, ftruncate, open, read, write } from "./descriptors.js";
-import { lstat, mkdir, readdir, readlink, rmdir, symlink, unlink } from "./paths.js";
+import { lstat, mkdir, readdir, readlink, rmdir, symlink, unlink, utimes } from "./paths.js";
 import { locate, pathText } from "./volumes.js";
 
 const COPYFILE_EXCL = 1;
@@ -48,7 +48,7 @@ export function writeFile(file, data, options) {
 
 /** @param {unknown} file @param {unknown} data @param {unknown} [options] */
 export const appendFile = (file, data, options) =>
-  writeFile(file, data, { flag: "a", ...optionsOf(options) });
+  writeFile(file, data, { ...optionsOf(options), flag: optionsOf(options).flag || "a" });
 
 /** @param {unknown} from @param {unknown} to */
 export const copyFile = (from, to, mode = 0) =>
@@ -84,7 +84,10 @@ export function rm(path, { force = false, recursive = false } = {}) {
  */
 export function cp(source, target, options = {}) {
   const [from, to] = [pathText(source), pathText(target)];
-  if (options.filter && !options.filter(from, to)) return;
+  if (options.dereference) throw unsupported("fs.cp with dereference");
+  const wanted = /** @type {any} */ (options.filter ? options.filter(from, to) : true);
+  if (wanted?.then) throw unsupported("fs.cp with an async filter");
+  if (!wanted) return;
   if (`${locate(to)}/`.startsWith(`${locate(from)}/`)) {
     throw coded("ERR_FS_CP_EINVAL", `Cannot copy ${from} into itself`);
   }
@@ -101,4 +104,8 @@ export function cp(source, target, options = {}) {
   mkdir(dirname(to), { recursive: true });
   if (stats?.isSymbolicLink()) symlink(readlink(from), to);
   else copyFile(from, to);
+  if (options.preserveTimestamps && stats?.isFile()) {
+    const { atime, mtime } = /** @type {any} */ (stats);
+    utimes(to, atime, mtime);
+  }
 }

@@ -30,9 +30,10 @@ const between = (syscall) => (/** @type {unknown} */ from, /** @type {unknown} *
 /** @param {"stat" | "lstat"} syscall */
 const examining =
   (syscall) =>
-  (/** @type {unknown} */ name, { throwIfNoEntry = true } = {}) => {
+  (/** @type {unknown} */ name, { throwIfNoEntry = true, bigint = false } = {}) => {
     try {
-      return at(syscall, name, (volume, path) => new Stats(volume.stat(path, syscall === "stat")));
+      const status = at(syscall, name, (volume, path) => volume.stat(path, syscall === "stat"));
+      return new Stats(status, bigint);
     } catch (/** @type {any} */ error) {
       if (throwIfNoEntry || !["ENOENT", "ENOTDIR"].includes(error.code)) throw error;
       return undefined;

@@ -44,7 +44,7 @@ export class Dirent extends Typed {
 
 export class Stats extends Typed {
   /** @param {import("./volume.d.ts").Status} status */
-  constructor({ type, size, ino, links, accessed, modified, changed }) {
+  constructor({ type, size, ino, links, accessed, modified, changed }, bigint = false) {
     super(type);
     this.size = size;
     const blocks = Math.ceil(size / 512);
@@ -55,6 +55,10 @@ export class Stats extends Typed {
     const times = { atime: accessed, mtime: modified, ctime: changed, birthtime: changed };
     for (const [name, time] of Object.entries(times)) {
       Object.assign(this, { [`${name}Ms`]: time, [name]: new Date(Math.round(time)) });
+      if (bigint) Object.assign(this, { [`${name}Ns`]: time * 1e6 });
+    }
+    for (const [name, value] of bigint ? Object.entries(this) : []) {
+      if (typeof value === "number") Object.assign(this, { [name]: BigInt(Math.floor(value)) });
     }
   }
 }

@@ -1,5 +1,5 @@
 // Blob and File, held in memory.
-import { concat, decodeUtf8, encodeUtf8, view } from "../bytes.js";
+import { concat, encodeUtf8, view } from "../bytes.js";
 import { exposeClasses } from "./expose.js";
 
 class MemoryBlob {
@@ -33,7 +33,7 @@ class MemoryBlob {
     return this.#bytes.slice().buffer;
   }
   async text() {
-    return decodeUtf8(this.#bytes);
+    return new TextDecoder().decode(this.#bytes);
   }
   stream() {
     return new ReadableStream({

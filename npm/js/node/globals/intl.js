@@ -34,8 +34,8 @@ const Intl = {
   ...formatter("DateTimeFormat", (locales, options) => ({
     format: (date = Date.now()) => formatDate(new Date(date), locales, options, DATE, BOTH),
   })),
-  ...formatter("Collator", (_, options) => ({
-    compare: (/** @type {string} */ a, /** @type {string} */ b) => compare(a, b, options),
+  ...formatter("Collator", (locales, options) => ({
+    compare: (/** @type {string} */ a, /** @type {string} */ b) => compare(a, b, locales, options),
   })),
   ...formatter("Segmenter", (_, { granularity = "grapheme" }) => ({
     /** @param {string} input */
@@ -76,8 +76,8 @@ for (const [name, usual] of Object.entries(DATE_METHODS)) {
 }
 
 patch(String.prototype, {
-  /** @param {string} other @param {unknown} _ @param {Options} [options] */
-  localeCompare(other, _, options) {
-    return compare(this, other, options);
+  /** @param {string} other @param {unknown} locales @param {Options} [options] */
+  localeCompare(other, locales, options) {
+    return compare(this, other, locales, options);
   },
 });

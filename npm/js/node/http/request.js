@@ -56,7 +56,12 @@ export class ClientRequest extends OutgoingMessage {
     const host = /^[^[]*:.*:/.test(this.host) ? `[${this.host}]` : this.host;
     this.#authority = port === usualPort ? host : `${host}:${port}`;
 
-    for (const [name, value] of Object.entries(options.headers ?? {})) this.setHeader(name, value);
+    if (Array.isArray(options.headers)) {
+      const list = options.headers.flat();
+      for (let at = 0; at < list.length; at += 2) this.appendHeader(list[at], list[at + 1]);
+    } else {
+      for (const [name, it] of Object.entries(options.headers ?? {})) this.setHeader(name, it);
+    }
     if (options.auth && !this.hasHeader("authorization")) {
       this.setHeader("Authorization", `Basic ${Buffer.from(options.auth).toString("base64")}`);
     }

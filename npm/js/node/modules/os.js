@@ -14,7 +14,7 @@ export default {
   machine: () => "x86_64",
   release: () => "0.0.0",
   availableParallelism: () => 1,
-  cpus: () => [],
+  cpus: () => /** @type {any} */ (base).cpus().slice(0, 1),
   networkInterfaces: () => ({}),
   uptime: process.uptime,
   userInfo: () => ({ uid: 1000, gid: 1000, username: "belljar", homedir: homedir(), shell: null }),

@@ -10,7 +10,11 @@ const win32 = {
   isAbsolute: (file) => /^([a-z]:)?[\\/]/i.test(file),
 };
 
+const { format } = path;
+
 export default Object.assign(path, {
+  /** @param {import("node:path").FormatInputPathObject} parts */
+  format: (parts) => format({ ...parts, ext: parts.ext?.replace(/^[^.]/, ".$&") }),
   win32,
   matchesGlob: failing("path.matchesGlob"),
   /** @param {string} file */

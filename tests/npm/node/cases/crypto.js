@@ -47,6 +47,31 @@ export async function ciphers() {
   return [results, hex(await subtle.encrypt({ name: "AES-GCM", iv }, web, DATA)), refused.name];
 }
 
+export const ciphersInParts = () =>
+  ["cbc", "ctr", "gcm"].flatMap((mode) =>
+    [true, false].flatMap((pads) =>
+      ["hex", "base64", "base64url"].map((encoding) => {
+        const given = [`aes-128-${mode}`, Buffer.alloc(16, 1), Buffer.alloc(16, 2)];
+        const plain = Buffer.from("é😀ab".repeat(10));
+        const cuts = [0, 0, 1, 3, 16, 17, 48, 80].map((to, at, all) => [all[at - 1], to]);
+        const cipher = crypto.createCipheriv(...given).setAutoPadding(pads);
+        const sealed = cuts.map((cut) => cipher.update(plain.subarray(...cut), null, encoding));
+        sealed.push(cipher.final(encoding));
+        const decipher = crypto.createDecipheriv(...given).setAutoPadding(pads);
+        if (mode === "gcm") decipher.setAuthTag(cipher.getAuthTag());
+        const opened = sealed.map((part) => decipher.update(part, encoding, "utf8"));
+        return [sealed, opened, decipher.final("utf8")];
+      }),
+    ),
+  );
+
+export const anySalt = ({ keys }) =>
+  [32, undefined].map((saltLength) => {
+    const key = { key: keys.rsa.pem, padding: crypto.constants.RSA_PKCS1_PSS_PADDING };
+    const signature = crypto.sign("sha256", DATA, { ...key, saltLength });
+    return [DATA, Buffer.from("other")].map((data) => crypto.verify("sha256", data, key, signature));
+  });
+
 export const keyFormats = ({ keys }) =>
   Object.entries(keys).map(([type, { pem }]) => {
     const key = crypto.createPrivateKey(pem);

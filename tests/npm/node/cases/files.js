@@ -23,6 +23,17 @@ const everywhere = (work) => async (given) => [
   await inside(tmpdir(), work),
 ];
 
+export const options = everywhere(async (at) => {
+  fs.writeFileSync(at("a"), "old");
+  fs.appendFileSync(at("a"), "new", { flag: undefined });
+  fs.utimesSync(at("a"), 1000, 2000);
+  fs.cpSync(at("a"), at("b"), { preserveTimestamps: true });
+  const file = await promises.open(at("b"));
+  const found = [fs.statSync(at("b"), { bigint: true }), await file.stat({ bigint: true })];
+  await file.close();
+  return [fs.readFileSync(at("b"), "utf8"), found.map((it) => [it.size === 6n, `${it.mtimeNs}`])];
+});
+
 export const wholeFiles = everywhere(async (at) => {
   await promises.writeFile(at("a"), "longer than what replaces it, by some way");
   await promisify(fs.writeFile)(at("a"), TEXT);

@@ -2,6 +2,7 @@ import assert from "node:assert";
 import channels from "node:diagnostics_channel";
 import { createRequire } from "node:module";
 import { isIP } from "node:net";
+import os from "node:os";
 import path from "node:path";
 import querystring from "node:querystring";
 import url from "node:url";
@@ -82,6 +83,14 @@ export const commandLines = () =>
     options: { verbose: { type: "boolean", short: "v" }, name: { type: "string" } },
     allowPositionals: true,
   });
+
+export const odds = async () => [
+  path.format({ name: "a", ext: "txt" }),
+  path.format({ name: "a", ext: ".txt" }),
+  path.format({ name: "a" }),
+  os.cpus().length > 0,
+  await new Blob(["\uFEFFid"]).text(),
+];
 
 export async function requiring() {
   const require = createRequire(import.meta.url);

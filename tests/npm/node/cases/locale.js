@@ -64,5 +64,10 @@ export function sorting() {
   return [words.toSorted((a, b) => a.localeCompare(b, "en")), words.toSorted(natural.compare)];
 }
 
+export const sortingBeyondAscii = () =>
+  ["z", "Łódź", "Madrid", "ø", "o", "p", "’a", "🚀 a", "1", "Straße", "Strat", "Æble", "b"].sort(
+    new Intl.Collator("de-DE").compare,
+  );
+
 export const graphemes = () =>
   Array.from(new Intl.Segmenter().segment("e\u0301👩‍👩‍👧🇫🇷🇩🇪👍🏽\r\na"), ({ segment }) => segment);

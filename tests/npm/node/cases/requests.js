@@ -29,6 +29,12 @@ export async function responses({ url }) {
   ];
 }
 
+export async function headersAsList({ url }) {
+  const headers = ["Host", new URL(url).host, "X-Test", "listed"];
+  const [response] = await once(http.get(`${url}/echo`, { headers }), "response");
+  return (await json(response)).headers["x-test"];
+}
+
 export async function uploads({ url }) {
   const bodies = [
     TEXT,

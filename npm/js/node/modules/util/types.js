@@ -5,7 +5,7 @@ const tagged = (tags) => (/** @type {unknown} */ value) =>
   Object(value) === value && tags.test(Object.prototype.toString.call(value).slice(8, -1));
 
 const NAMED_BY_TAG = `ArrayBuffer SharedArrayBuffer DataView Date RegExp Promise Map Set WeakMap
-  WeakSet AsyncFunction CryptoKey KeyObject Int8Array Int16Array Int32Array Uint8Array
+  WeakSet AsyncFunction CryptoKey KeyObject Int8Array Int16Array Int32Array
   Uint8ClampedArray Uint16Array Uint32Array Float16Array Float32Array Float64Array BigInt64Array
   BigUint64Array`.split(/\s+/);
 const BOXED = ["Number", "String", "Boolean", "BigInt", "Symbol"];
