@@ -95,6 +95,7 @@ def test_a_running_agent_plays_scenarios_for_whoever_has_its_token(env, shop):
         assert refused.returncode == 1 and "401" in refused.stderr
         assert json.loads(fetch(f"{shop.url}/fault")[1])["fault"] == "none"
         mistyped = {"question": "Hi", "options": {"max_stepz": 1}}
+        assert fetch(f"{agent.url}/ask", {"query": "Hi"}, TOKEN["ASK_TOKEN"])[0] == 422
         status, why = fetch(f"{agent.url}/ask", mistyped, TOKEN["ASK_TOKEN"])
         assert status == 400 and "max_steps" in why
 

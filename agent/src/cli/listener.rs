@@ -78,8 +78,10 @@ async fn authorize(
 }
 
 async fn ask(State(listener): State<Arc<Listener>>, body: Bytes) -> Result<Json<Report>, Refusal> {
-    let asked: Question =
-        serde_json::from_slice(&body).map_err(|error| refusal(StatusCode::BAD_REQUEST, error))?;
+    let asked: Question = serde_json::from_slice(&body).map_err(|error| match error.is_data() {
+        true => refusal(StatusCode::UNPROCESSABLE_ENTITY, error),
+        false => refusal(StatusCode::BAD_REQUEST, error),
+    })?;
     let mut options = json!(listener.defaults);
     asked.options.into_iter().for_each(|(key, value)| options[key] = value);
     let options =

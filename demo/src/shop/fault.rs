@@ -66,7 +66,7 @@ pub(super) async fn set(
     body: Bytes,
 ) -> Result<Json<Setting>, (StatusCode, String)> {
     let setting = serde_json::from_slice(&body)
-        .map_err(|error| (StatusCode::BAD_REQUEST, error.to_string()))?;
+        .map_err(|error| (StatusCode::UNPROCESSABLE_ENTITY, error.to_string()))?;
     *switch.0.lock().unwrap_or_else(PoisonError::into_inner) = Some((setting, Instant::now()));
     Ok(Json(switch.setting()))
 }
