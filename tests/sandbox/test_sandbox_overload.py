@@ -10,7 +10,7 @@ import time
 from collections import Counter
 
 import pytest
-from support import BELLJAR, Process, error_type, eventually, text
+from support import BELLJAR, Process, Reply, error_type, eventually, text
 from support.protocol import modern_meta
 from support.unruly import allow, assert_serves, limits, mount, succeeds
 from support.usage import MIB, allocated, peak, status
@@ -84,6 +84,21 @@ def test_unread_results_count_against_total_memory_and_are_given_back(folder):
             assert allocated(host) < before + 256 * MIB
             assert len(replies.readline()) > 3 * MIB
         eventually(lambda: allocated(host) < before + 64 * MIB)
+
+
+def test_the_memory_of_a_bursts_instances_is_given_back(folder, serve, upstream):
+    folder.add("unruly", allow(upstream.url) + limits(concurrency=128))
+    large = Reply(body=b"x" * MIB, headers={"Connection": "close"})
+    upstream.routes["/held"] = lambda request: upstream.hold(request) and large
+    host = serve()
+    assert_serves(host)
+    before = allocated(host)
+    ids = [host.start_call("unruly_follow", {"url": f"{upstream.url}/held"}) for _ in range(128)]
+    eventually(lambda: len(upstream.requests) == 128)
+    upstream.released.set()
+    assert outcomes(host, ids) == {None: 128}
+    # Their slots alone would keep about 200 MiB.
+    eventually(lambda: allocated(host) < before + 150 * MIB)
 
 
 def test_bytes_take_no_more_memory_than_a_few_copies(folder, serve):

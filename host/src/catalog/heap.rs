@@ -7,7 +7,7 @@ use std::ffi::c_long;
 
 use libmimalloc_sys::{mi_collect, mi_option_get, mi_option_set, mi_option_t};
 
-use crate::sandbox::Budget;
+use crate::sandbox::{Budget, trim_idle_slots};
 
 const WORTH_RETURNING: u64 = 16 << 20;
 /// `mi_option_purge_delay`, which the bindings do not name.
@@ -27,15 +27,24 @@ impl Heap {
     /// Memory that is freed and kept makes the next large call quicker, but `total_memory` does not
     /// count it. So none is kept while calls hold much, or after they have.
     pub fn tidy(&mut self, budget: &Budget) {
+        trim_idle_slots();
         let is_busy = budget.is_busy();
-        // SAFETY: it takes no pointer, and stores one word. Either value is right for any reader.
-        unsafe { mi_option_set(PURGE_DELAY, if is_busy { 0 } else { self.usual_delay }) };
+        // With no delay, the allocator would not look for what it had kept until then.
+        set_purge_delay(self.usual_delay);
         let is_changing = budget.has_fallen_by(WORTH_RETURNING) || is_busy;
         // Once more afterwards, since a burst's end may be too small to count as a fall.
         if std::mem::replace(&mut self.was_changing, is_changing) || is_changing {
             return_freed_memory();
         }
+        if is_busy {
+            set_purge_delay(0);
+        }
     }
+}
+
+fn set_purge_delay(milliseconds: c_long) {
+    // SAFETY: it takes no pointer, and stores one word. Any value is right for any reader.
+    unsafe { mi_option_set(PURGE_DELAY, milliseconds) };
 }
 
 pub(super) fn return_freed_memory() {

@@ -23,10 +23,10 @@ const TABLES_PER_COMPONENT: u32 = 64;
 const TABLE_ELEMENTS: usize = 200_000;
 /// Resetting this much of a slot by hand is quicker than having the kernel do it.
 const KEEP_RESIDENT: usize = 2 << 20;
-/// Idle slots that stay set up for their last component, which saves its next call some 30 µs. Each
-/// can hold `KEEP_RESIDENT` for good, even once that component is gone.
+/// The same for a table. Python's takes 45 KiB.
+const TABLE_KEEP_RESIDENT: usize = 128 << 10;
+/// Idle slots that stay set up for their last component, which saves its next call some 30 µs.
 const SPARE_SLOTS_PER_CORE: u32 = 4;
-/// wasmtime divides the spare slots between the cores, up to this many.
 const MAX_POOL_SHARDS: usize = 16;
 const STACK_BYTES: usize = 2 << 20;
 /// Enough for a call that makes a request. What lies deeper costs a page fault in each call.
@@ -61,6 +61,11 @@ pub fn config(compact: bool, concurrent: bool) -> Config {
     config
 }
 
+/// wasmtime divides the slots between the cores.
+pub fn pool_shards() -> usize {
+    cores().min(MAX_POOL_SHARDS)
+}
+
 fn pool() -> PoolingAllocationConfig {
     let mut pool = PoolingAllocationConfig::new();
     pool.total_component_instances(SLOTS)
@@ -77,10 +82,10 @@ fn pool() -> PoolingAllocationConfig {
         .max_core_instance_size(16 << 20)
         .max_component_instance_size(16 << 20)
         .table_elements(TABLE_ELEMENTS)
-        .max_unused_warm_slots(SPARE_SLOTS_PER_CORE * cores().min(MAX_POOL_SHARDS) as u32)
+        .max_unused_warm_slots(SPARE_SLOTS_PER_CORE * pool_shards() as u32)
         .linear_memory_keep_resident(KEEP_RESIDENT)
         .async_stack_keep_resident(USUAL_STACK_BYTES)
-        .table_keep_resident(KEEP_RESIDENT)
+        .table_keep_resident(TABLE_KEEP_RESIDENT)
         .pagemap_scan(Enabled::Auto);
     pool
 }
@@ -96,7 +101,9 @@ static ENGINE: LazyLock<(Engine, bool)> = LazyLock::new(|| {
 static CONCURRENT: OnceLock<Engine> = OnceLock::new();
 
 fn pooled(concurrent: bool) -> Option<Engine> {
-    Engine::new(config(false, concurrent).allocation_strategy(pool())).ok()
+    // It compiles only the blank module of `idle_slots`, which is not worth a pool of threads.
+    let mut config = config(false, concurrent);
+    Engine::new(config.parallel_compilation(false).allocation_strategy(pool())).ok()
 }
 
 fn unpooled(compact: bool, concurrent: bool) -> Engine {
@@ -125,8 +132,8 @@ pub fn load(load: impl Fn(&Engine) -> wasmtime::Result<Component>) -> wasmtime::
     }
 }
 
-pub fn increment_epoch() {
-    CONCURRENT.get().into_iter().chain([usual()]).for_each(Engine::increment_epoch);
+pub fn started() -> impl Iterator<Item = &'static Engine> {
+    CONCURRENT.get().into_iter().chain([usual()])
 }
 
 pub fn is_compact() -> bool {

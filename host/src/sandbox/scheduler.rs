@@ -13,9 +13,10 @@ use std::time::{Duration, Instant};
 
 use tokio::sync::Semaphore;
 use tokio_util::task::AbortOnDropHandle;
+use wasmtime::Engine;
 
-use super::engine;
 use super::threads::{cores, workers};
+use super::{engine, trim_idle_slots};
 
 /// How long a tool runs before it must yield.
 const TICK: Duration = Duration::from_millis(2);
@@ -125,8 +126,9 @@ fn tick() {
     loop {
         for _ in 0..IDLE_TICKS {
             thread::sleep(TICK);
-            engine::increment_epoch();
+            engine::started().for_each(Engine::increment_epoch);
         }
+        trim_idle_slots();
         PARKED.store(true, SeqCst);
         if RUNNING.load(SeqCst) == 0 {
             thread::park();
