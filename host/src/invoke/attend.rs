@@ -6,17 +6,16 @@ use std::sync::Arc;
 use futures::FutureExt;
 use futures::future::Fuse;
 use serde_json::Value;
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::call::Accepted;
 use super::finish_on_drop::FinishOnDrop;
 use super::seal::ANSWER_TIME;
 use super::{Client, Finished};
-use crate::sandbox::{ClientState, Notice, Question, ToClient};
+use crate::sandbox::{ClientReceiver, ClientState, Notice, Question, ToClient, client_channel};
 use crate::source::Request;
 
-const WAITING_NOTICES: usize = 1024;
 /// Progress must grow, also while nothing happens.
 const WAITING_STEP: f64 = 0.001;
 
@@ -25,7 +24,7 @@ pub(super) type AnswerSender = oneshot::Sender<Result<Value, String>>;
 /// A round that has begun.
 pub(super) struct Running {
     pub round: FinishOnDrop,
-    from_call: mpsc::Receiver<ToClient>,
+    from_call: ClientReceiver<ToClient>,
     cancel: CancellationToken,
     pub call_id: u64,
 }
@@ -44,7 +43,7 @@ impl Accepted {
         client: &impl Client,
         earlier: ClientState,
     ) -> Running {
-        let (sender, from_call) = mpsc::channel(WAITING_NOTICES);
+        let (sender, from_call) = client_channel();
         let call_id = earlier.call_id.unwrap_or_else(rand::random);
         let state = ClientState {
             sender: Some(sender),
@@ -77,7 +76,7 @@ impl Accepted {
                         cancel.cancel();
                         return None;
                     }
-                    said = from_call.recv() => said?,
+                    said = from_call.receive() => said?,
                 };
                 has_waited |=
                     matches!(said, ToClient::Question(..) | ToClient::Notice(Notice::Waiting(_)));

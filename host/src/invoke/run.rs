@@ -168,7 +168,8 @@ pub(super) async fn ask_client(
     question: Question,
 ) -> Result<Value, String> {
     let (reply, answer) = oneshot::channel();
-    if let Some(sender) = environment.with(|call| call.client.sender.clone()).flatten() {
+    let sender = environment.with(|call| Some(call.client.sender.as_mut()?.queue().clone()));
+    if let Some(sender) = sender.flatten() {
         sender.send(ToClient::Question(question.into(), reply)).await.ok();
     } else {
         drop(reply);

@@ -7,12 +7,13 @@ use rmcp::model::InputRequest;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::oneshot;
 use wasmtime::component::{HasSelf, Linker};
 
 use super::bindings::tracing::Level;
 use super::bindings::{client, types};
 use super::call::Advice;
+use super::client_channel::ClientSender;
 use super::{Environment, State};
 use crate::recorder::Capability;
 
@@ -104,7 +105,7 @@ pub enum ToClient {
 /// What a call knows of its client. The default hears nothing and answers nothing.
 #[derive(Default)]
 pub struct ClientState {
-    pub sender: Option<mpsc::Sender<ToClient>>,
+    pub sender: Option<ClientSender<ToClient>>,
     /// What the client can answer. The manifest may allow less.
     pub can_answer: Vec<Ask>,
     /// From the round before.
@@ -122,7 +123,7 @@ impl Environment {
     /// A notice that the client cannot take fast enough is dropped.
     pub fn tell(&self, notice: Notice) {
         self.with(|call| {
-            call.client.sender.as_ref().map(|to| to.try_send(ToClient::Notice(notice)).ok())
+            call.client.sender.as_mut().map(|to| to.queue().try_send(ToClient::Notice(notice)).ok())
         });
     }
 

@@ -9,6 +9,7 @@ mod cached_files;
 mod call;
 pub mod child;
 mod client;
+mod client_channel;
 mod clocks;
 mod compile;
 mod engine;
@@ -44,6 +45,7 @@ mod tracing;
 pub use self::approval::{Approval, Approve, HeldWrite};
 pub use self::call::{Call, Denial, Incidents, StoppedWrite};
 pub use self::client::{Ask, ClientState, Notice, Question, ToClient};
+pub use self::client_channel::{ClientReceiver, client_channel};
 pub use self::compile::{
     COMPILE_COMMAND, CompileArgs, MAX_COMPONENT_BYTES, check_header, compile_standard_input,
     end_compiles_with_host,
